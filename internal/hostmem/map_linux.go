@@ -1,0 +1,76 @@
+package hostmem
+
+import (
+	"errors"
+	"os"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// Private returns zeroed memory that only this process maps, in huge pages
+// where the kernel grants them.
+func Private(size int64) ([]byte, error) {
+	mem, err := mapAligned(-1, size, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS)
+	if err != nil {
+		return nil, err
+	}
+	_ = unix.Madvise(mem, unix.MADV_HUGEPAGE) // a hint: small pages work too
+	return mem[:size], nil
+}
+
+// Shared returns zeroed memory and the file that other processes may Map.
+// The file is a memfd: it takes no space in /dev/shm and cannot be left
+// behind. Its pages are reserved here, so touching them cannot raise SIGBUS.
+func Shared(size int64) ([]byte, *os.File, error) {
+	fd, err := unix.MemfdCreate("halometer", unix.MFD_CLOEXEC)
+	if err != nil {
+		return nil, nil, os.NewSyscallError("memfd_create", err)
+	}
+	file := os.NewFile(uintptr(fd), "memfd")
+	if err := reserve(fd, Footprint(size)); err != nil {
+		return nil, nil, errors.Join(err, file.Close())
+	}
+	mem, err := Map(file, size)
+	if err != nil {
+		return nil, nil, errors.Join(err, file.Close())
+	}
+	_ = unix.Madvise(mem[:cap(mem)], unix.MADV_COLLAPSE) // a hint, and new in Linux 6.1
+	return mem, file, nil
+}
+
+func reserve(fd int, size int64) error {
+	for {
+		if err := unix.Fallocate(fd, 0, 0, size); !errors.Is(err, unix.EINTR) {
+			return os.NewSyscallError("fallocate", err)
+		}
+	}
+}
+
+// Map maps the first size bytes of a file that Shared made in any process.
+func Map(file *os.File, size int64) ([]byte, error) {
+	mem, err := mapAligned(int(file.Fd()), size, unix.MAP_SHARED)
+	if err != nil {
+		return nil, err
+	}
+	return mem[:size], nil
+}
+
+// mapAligned maps at a multiple of hugePage, without which the kernel uses
+// no huge pages: it reserves more address space than needed and trims it.
+func mapAligned(fd int, size int64, flags int) ([]byte, error) {
+	size = Footprint(size)
+	room, err := mmap(nil, size+hugePage, unix.PROT_NONE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS|unix.MAP_NORESERVE, -1)
+	if err != nil {
+		return nil, err
+	}
+	lead := int64(-uintptr(room) & (hugePage - 1))
+	start := unsafe.Add(room, lead)
+	if _, err := mmap(start, size, unix.PROT_READ|unix.PROT_WRITE, flags|unix.MAP_FIXED, fd); err != nil {
+		return nil, errors.Join(err, munmap(room, size+hugePage))
+	}
+	if lead > 0 {
+		err = munmap(room, lead)
+	}
+	return unsafe.Slice((*byte)(start), size), errors.Join(err, munmap(unsafe.Add(start, size), hugePage-lead))
+}

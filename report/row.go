@@ -1,0 +1,107 @@
+// Package report holds results: it reads, writes, imports, compares and draws
+// them. It never measures.
+package report
+
+// Row is one result: one case of one benchmark at one size.
+type Row struct {
+	Bench    Bench  `json:"bench"`
+	Case     string `json:"case"` // the mode, test, operation or test case
+	Source   Source `json:"source"`
+	Status   Status `json:"status"`
+	Reason   string `json:"reason,omitempty"` // why it is not ok
+	Verified bool   `json:"verified"`         // the bytes that arrived were checked, and right
+
+	Fabric    string `json:"fabric,omitempty"` // what was used, never "auto"; "shm+tcp" for a mix
+	Memory    string `json:"memory,omitempty"` // "host" or "cuda"
+	Path      string `json:"path,omitempty"`   // what carried the bytes; several are joined by "+"
+	Algorithm string `json:"algo,omitempty"`
+	Type      string `json:"dtype,omitempty"`  // a reduction's elements
+	Reduce    string `json:"reduce,omitempty"` // a reduction's operator
+	InPlace   bool   `json:"in_place,omitempty"`
+
+	Ranks     int      `json:"ranks,omitempty"`
+	Nodes     int      `json:"nodes,omitempty"`
+	Hosts     []string `json:"hosts,omitempty"` // of a pair: sender, then receiver
+	Layout    string   `json:"layout,omitempty"`
+	Block     string   `json:"block,omitempty"`
+	Direction *int     `json:"direction,omitempty"` // of a shift, 0-7
+	Grid      string   `json:"grid,omitempty"`
+	Action    string   `json:"action,omitempty"`
+	Precision string   `json:"precision,omitempty"`
+	EvenOdd   bool     `json:"even_odd,omitempty"`
+	L         int      `json:"L,omitempty"`
+	Ls        int      `json:"Ls,omitempty"`
+	Window    int      `json:"window,omitempty"` // messages in flight in a bandwidth test
+	Pairs     int      `json:"pairs,omitempty"`  // pairs that send at once
+
+	Bytes        int64   `json:"bytes"` // one message, the largest face, or a collective's size
+	SentBytes    float64 `json:"sent_bytes,omitempty"`
+	OffNodeBytes float64 `json:"off_node_bytes,omitempty"`
+	MemoryBytes  int64   `json:"memory_bytes,omitempty"` // buffers of one rank
+
+	Timing
+
+	BytesPerS     float64 `json:"bytes_per_s,omitempty"`
+	BusBytesPerS  float64 `json:"bus_bytes_per_s,omitempty"`
+	PeakBytesPerS float64 `json:"peak_bytes_per_s,omitempty"` // the most that BytesPerS can physically be
+	MessagesPerS  float64 `json:"messages_per_s,omitempty"`
+	GflopsPerNode float64 `json:"gflops_per_node,omitempty"`
+
+	GPU    *GPUDetail  `json:"gpu,omitempty"`
+	Work   *WorkDetail `json:"work,omitempty"`
+	Sizing *SizeDetail `json:"sizing,omitempty"`
+
+	Notes []string `json:"notes,omitempty"` // fallbacks and doubts
+}
+
+// Timing summarises the samples of a row, in seconds for one iteration.
+// A sample is the slowest rank's time.
+type Timing struct {
+	Median      float64 `json:"median_s,omitempty"`
+	Low         float64 `json:"ci_low_s,omitempty"` // the median's 95% interval
+	High        float64 `json:"ci_high_s,omitempty"`
+	Min         float64 `json:"min_s,omitempty"`
+	P95         float64 `json:"p95_s,omitempty"`
+	Samples     int     `json:"samples,omitempty"`
+	Iterations  int     `json:"iterations,omitempty"`   // in one sample
+	SlowestRank *int    `json:"slowest_rank,omitempty"` // the one that was slowest most often
+}
+
+// Bench names a benchmark.
+type Bench string
+
+// The benchmarks.
+const (
+	Halo    Bench = "halo"
+	P2P     Bench = "p2p"
+	Coll    Bench = "coll"
+	NCCL    Bench = "nccl"
+	GPUCopy Bench = "gpu-copy"
+	GPUIPC  Bench = "gpu-ipc"
+	GPURead Bench = "gpu-read"
+	Check   Bench = "check"
+	Size    Bench = "size"
+)
+
+// Source says where a row's figures come from.
+type Source string
+
+// The sources.
+const (
+	Measured  Source = "measured"
+	Simulated Source = "simulated"
+	Imported  Source = "imported"
+	Planned   Source = "planned" // a dry run, with no times
+)
+
+// Status is the outcome of a row or of a run.
+type Status string
+
+// The statuses. A run ends OK, Failed or Interrupted.
+const (
+	OK          Status = "ok"
+	Unstable    Status = "unstable"
+	Waived      Status = "waived"
+	Failed      Status = "failed"
+	Interrupted Status = "interrupted"
+)
