@@ -1,0 +1,45 @@
+//go:build cgo
+
+package dl
+
+/*
+#cgo linux LDFLAGS: -ldl
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <stdlib.h>
+#include <string.h>
+
+// dlerror's text belongs to the calling thread, so it is copied in the same call.
+static void *dl_open(const char *name, char **reason) {
+	void *handle = dlopen(name, RTLD_NOW | RTLD_LOCAL);
+	if (!handle) *reason = strdup(dlerror());
+	return handle;
+}
+
+static const char *dl_file(void *addr) {
+	Dl_info info;
+	return dladdr(addr, &info) ? info.dli_fname : NULL;
+}
+*/
+import "C"
+
+import "unsafe"
+
+const canLoad = true
+
+func open(name string) (handle unsafe.Pointer, reason string) {
+	cname := C.CString(name)
+	defer C.free(unsafe.Pointer(cname))
+	var why *C.char
+	handle = C.dl_open(cname, &why)
+	defer C.free(unsafe.Pointer(why))
+	return handle, C.GoString(why)
+}
+
+func lookup(handle unsafe.Pointer, symbol string) unsafe.Pointer {
+	cname := C.CString(symbol)
+	defer C.free(unsafe.Pointer(cname))
+	return C.dlsym(handle, cname)
+}
+
+func file(addr unsafe.Pointer) string { return C.GoString(C.dl_file(addr)) }
