@@ -1,0 +1,59 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+)
+
+// The exit statuses other than success.
+const (
+	exitFailure  = 1 // a run failed, or a verdict is bad
+	exitBadInput = 2
+)
+
+// exitError is an error that knows its exit status.
+type exitError struct {
+	error
+	status int
+}
+
+func (e exitError) Unwrap() error { return e.error }
+
+// badInput marks err, unless it is nil, as the fault of a flag or a file.
+// Any other error that a command returns is a failure.
+func badInput(err error) error {
+	if err == nil {
+		return nil
+	}
+	return exitError{err, exitBadInput}
+}
+
+// markFailures tells the errors of commands that ran from those of cobra's
+// own parsing, which are all bad usage.
+func markFailures(cmd *cobra.Command) {
+	if run := cmd.RunE; run != nil {
+		cmd.RunE = func(cmd *cobra.Command, args []string) error {
+			err := run(cmd, args)
+			if err == nil || errors.As(err, new(exitError)) {
+				return err
+			}
+			return exitError{err, exitFailure}
+		}
+	}
+	for _, sub := range cmd.Commands() {
+		markFailures(sub)
+	}
+}
+
+func exitStatus(err error, stderr io.Writer) int {
+	if err == nil {
+		return 0
+	}
+	fmt.Fprintln(stderr, "halometer:", err)
+	exit := exitError{status: exitBadInput}
+	errors.As(err, &exit)
+	return exit.status
+}

@@ -1,0 +1,69 @@
+// Package cli is the halometer command: its flags, settings and exit status.
+package cli
+
+import (
+	"io"
+	"os"
+
+	"github.com/rs/zerolog"
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+)
+
+// app is what all commands share.
+type app struct {
+	args           []string
+	stdout, stderr io.Writer // results go to stdout, and all else to stderr
+	log            zerolog.Logger
+}
+
+// Main runs a command line and returns its exit status.
+func Main(args []string, stdout, stderr io.Writer) int {
+	a := &app{args: args, stdout: stdout, stderr: stderr}
+	a.log = zerolog.New(zerolog.ConsoleWriter{
+		Out:          stderr,
+		NoColor:      !isTerminal(stderr),
+		PartsExclude: []string{zerolog.TimestampFieldName},
+	}).Level(zerolog.InfoLevel)
+	root := a.rootCommand()
+	root.SetArgs(args)
+	return exitStatus(root.Execute(), stderr)
+}
+
+// commands holds the constructor of each subcommand.
+var commands []func(*app) *cobra.Command
+
+func (a *app) rootCommand() *cobra.Command {
+	var configFile string
+	var verbose bool
+	root := &cobra.Command{
+		Use:   "halometer",
+		Short: "Measure and simulate 4D halo exchanges and collectives",
+		Example: `  halometer halo
+  halometer halo --hosts a,b,c,d --ranks-per-node 4 --out halo.jsonl
+  halometer size --grid 96.96.96.192 --action dwf --Ls 12 --machine daint --nodes 16,32,64`,
+		SilenceErrors: true,
+		SilenceUsage:  true,
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
+			err := applySettings(cmd, configFile)
+			if verbose {
+				a.log = a.log.Level(zerolog.DebugLevel)
+			}
+			return err
+		},
+	}
+	root.SetOut(a.stdout)
+	root.SetErr(a.stderr)
+	root.PersistentFlags().StringVar(&configFile, "config", "", "YAML `file` of default flag values (default: halometer/config.yaml in the user's configuration folder)")
+	root.PersistentFlags().BoolVarP(&verbose, "verbose", "v", false, "say more on stderr")
+	for _, command := range commands {
+		root.AddCommand(command(a))
+	}
+	markFailures(root)
+	return root
+}
+
+func isTerminal(w io.Writer) bool {
+	file, ok := w.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd()))
+}

@@ -1,0 +1,85 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	"github.com/spf13/viper"
+)
+
+// applySettings gives each flag that the command line leaves out its value
+// from HALOMETER_FLAG_NAME, or else from the configuration file.
+func applySettings(cmd *cobra.Command, file string) error {
+	v := viper.New()
+	v.SetEnvPrefix("halometer")
+	v.SetEnvKeyReplacer(strings.NewReplacer("-", "_"))
+	v.AutomaticEnv()
+	if err := readConfig(v, cmp.Or(file, v.GetString("config")), cmd.Root()); err != nil {
+		return err
+	}
+
+	flags := cmd.Flags()
+	var typed []string
+	flags.Visit(func(f *pflag.Flag) { typed = append(typed, f.Name) })
+	var errs []error
+	flags.VisitAll(func(f *pflag.Flag) {
+		overruled := slices.ContainsFunc(f.Annotations[rivalsKey], func(name string) bool { return slices.Contains(typed, name) })
+		if f.Changed || overruled || !v.IsSet(f.Name) {
+			return
+		}
+		text := cmp.Or(v.GetString(f.Name), strings.Join(v.GetStringSlice(f.Name), ","))
+		if err := flags.Set(f.Name, text); err != nil {
+			errs = append(errs, fmt.Errorf("in the environment or the configuration file: %w", err))
+		}
+	})
+	return errors.Join(errs...)
+}
+
+const rivalsKey = "rivals"
+
+// rivals marks flags that are different ways to say one thing. Typing one
+// overrules a setting of the others.
+func rivals(flags *pflag.FlagSet, names ...string) {
+	for _, name := range names {
+		f := flags.Lookup(name)
+		_ = flags.SetAnnotation(name, rivalsKey, append(f.Annotations[rivalsKey], names...)) // the flag exists
+	}
+}
+
+func readConfig(v *viper.Viper, file string, root *cobra.Command) error {
+	optional := file == ""
+	if optional {
+		dir, err := os.UserConfigDir()
+		if err != nil {
+			return nil // no home, so no file
+		}
+		file = filepath.Join(dir, "halometer", "config.yaml")
+	}
+	v.SetConfigFile(file)
+	v.SetConfigType("yaml")
+	if err := v.ReadInConfig(); err != nil {
+		if optional && (errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission)) {
+			return nil
+		}
+		return fmt.Errorf("configuration file %s: %w", file, err)
+	}
+	for _, key := range v.AllKeys() {
+		if !anyCommandHas(root, key) {
+			return fmt.Errorf("configuration file %s: %q is not the name of a flag", file, key)
+		}
+	}
+	return nil
+}
+
+func anyCommandHas(cmd *cobra.Command, key string) (found bool) {
+	cmd.LocalFlags().VisitAll(func(f *pflag.Flag) { found = found || strings.EqualFold(f.Name, key) })
+	return found || slices.ContainsFunc(cmd.Commands(), func(sub *cobra.Command) bool { return anyCommandHas(sub, key) })
+}

@@ -1,0 +1,89 @@
+// Package sample is the one sampling loop that every benchmark is timed by.
+package sample
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	"github.com/halometer/halometer/fabric"
+)
+
+// Timer runs a case several times in a row and returns how long that took on
+// this rank. All ranks call it together, with the same count.
+type Timer func(iterations int) (time.Duration, error)
+
+// MaxSamples is the most samples that a row may take.
+const MaxSamples = 100_000
+
+// Options steer the loop. Each zero value is a default.
+type Options struct {
+	Samples   int           // take exactly this many
+	Shortest  time.Duration // a sample is batched to last this long: 20 µs, some 500 readings of the clock
+	Budget    time.Duration // stop sampling after this long: 0.5 s
+	Tolerance float64       // the widest half interval of a settled median, as a share of it: 0.05
+}
+
+const (
+	tight = 0.01 // the half interval, as a share of the median, at which sampling stops early
+
+	// Warming up ends after warmIterations and warmTime, or after warmLimit.
+	warmIterations = 10
+	warmTime       = 2 * time.Millisecond
+	warmLimit      = 200 * time.Millisecond
+
+	// The first burst has enough samples for an interval, and where they are
+	// cheap enough for it to mean something.
+	fewestSamples = 7
+	firstSamples  = 30
+	firstTime     = 10 * time.Millisecond
+)
+
+// Measure times a case on all ranks of b, or on this one alone if b is nil.
+// It warms up, batches iterations until the clock's cost is negligible, and
+// samples until the median's interval is tight or the budget is spent.
+// A sample is the slowest rank's time. All ranks get the same summary.
+func Measure(b fabric.Bootstrap, opts Options, run Timer) (Summary, error) {
+	opts.Shortest = cmp.Or(opts.Shortest, 20*time.Microsecond)
+	opts.Budget = cmp.Or(opts.Budget, 500*time.Millisecond)
+	opts.Tolerance = cmp.Or(opts.Tolerance, 0.05)
+
+	judge := judge{opts: opts}
+	next := burst{Samples: 2, Iterations: 1}
+	for next.Samples > 0 {
+		times, err := next.take(run)
+		if err != nil {
+			return Summary{}, err
+		}
+		if b == nil {
+			next = judge.next(next, [][]time.Duration{times})
+			continue
+		}
+		last := next
+		next, err = fabric.Decide(b, times, func(all [][]time.Duration) burst { return judge.next(last, all) })
+		if err != nil {
+			return Summary{}, err
+		}
+	}
+	if next.Summary.Median <= 0 {
+		return Summary{}, fmt.Errorf("the clock did not advance over %d iterations", next.Summary.Iterations)
+	}
+	return next.Summary, nil
+}
+
+// burst is a run of samples between two meetings on the control plane.
+// One with no samples ends the loop.
+type burst struct {
+	Samples, Iterations int
+	Summary             Summary
+}
+
+func (b burst) take(run Timer) (times []time.Duration, err error) {
+	times = make([]time.Duration, b.Samples)
+	for i := range times {
+		if times[i], err = run(b.Iterations); err != nil {
+			return nil, err
+		}
+	}
+	return times, nil
+}
