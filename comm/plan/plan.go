@@ -57,6 +57,8 @@ type Span struct {
 	Offset, Size int64
 }
 
+func (s Span) end() int64 { return s.Offset + s.Size }
+
 // Step is work that a rank does by itself.
 type Step struct {
 	Kind Kind
