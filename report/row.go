@@ -1,5 +1,5 @@
-// Package report holds results: it reads, writes, imports, compares and draws
-// them. It never measures.
+// Package report holds results: it reads, writes, imports and compares them,
+// and judges all-pairs matrices. It never measures.
 package report
 
 // Row is one result: one case of one benchmark at one size.
@@ -7,6 +7,7 @@ type Row struct {
 	Bench    Bench  `json:"bench"`
 	Case     string `json:"case"` // the mode, test, operation or test case
 	Source   Source `json:"source"`
+	Tool     Tool   `json:"tool,omitempty"` // the program that timed it, if not halometer
 	Status   Status `json:"status"`
 	Reason   string `json:"reason,omitempty"` // why it is not ok
 	Verified bool   `json:"verified"`         // the bytes that arrived were checked, and right
@@ -94,6 +95,21 @@ const (
 	Planned   Source = "planned" // a dry run, with no times
 )
 
+// Tool names another program whose output can be imported. Each times in its
+// own way, which docs/comparing.md describes.
+type Tool string
+
+// The tools.
+const (
+	GridBenchmark Tool = "grid-benchmark" // Benchmark_Grid: rank 0's mean, no barrier
+	Grid          Tool = "grid"           // Benchmark_comms and its kin
+	OSU           Tool = "osu"
+	IMB           Tool = "imb"
+	NCCLTests     Tool = "nccl-tests"
+	NVBandwidth   Tool = "nvbandwidth"
+	AllPairs      Tool = "all-pairs" // src,dst,latency,bandwidth, as mpi_nxnlatbw prints
+)
+
 // Status is the outcome of a row or of a run.
 type Status string
 
@@ -105,3 +121,6 @@ const (
 	Failed      Status = "failed"
 	Interrupted Status = "interrupted"
 )
+
+// Good reports whether figures with this status may be used.
+func (s Status) Good() bool { return s == OK || s == Unstable }

@@ -1,0 +1,109 @@
+package report
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+)
+
+// Writer takes the records of a run as they arise: Begin, then rows and
+// findings, then End, which leaves the destination open and the Writer ready
+// for another run. Each record reaches the destination before the call
+// returns, so a killed run keeps what it measured; only a matrix in a table
+// waits for its last cell. A Writer is not safe for concurrent use.
+type Writer interface {
+	Begin(Run) error
+	Row(Row) error
+	Finding(Finding) error
+	End(End) error
+}
+
+// Format names a way to print results.
+type Format string
+
+// The formats.
+const (
+	Table Format = "table"
+	JSONL Format = "jsonl" // the result file
+	CSV   Format = "csv"   // rows only
+)
+
+// NewWriter returns a Writer that prints to w in the given format.
+func NewWriter(w io.Writer, format Format) (Writer, error) {
+	switch format {
+	case Table:
+		return &tableWriter{w: w}, nil
+	case JSONL:
+		enc := json.NewEncoder(w)
+		enc.SetEscapeHTML(false)
+		return jsonWriter{enc}, nil
+	case CSV:
+		return newCSVWriter(w), nil
+	}
+	return nil, fmt.Errorf("unknown format %q: use table, jsonl or csv", format)
+}
+
+// recordKind is the "type" of a line of a result file.
+type recordKind struct {
+	Record string `json:"type"`
+}
+
+type (
+	runRecord struct {
+		recordKind
+		Run
+	}
+	rowRecord struct {
+		recordKind
+		Row
+	}
+	findingRecord struct {
+		recordKind
+		Finding
+	}
+	endRecord struct {
+		recordKind
+		End
+	}
+)
+
+type jsonWriter struct{ enc *json.Encoder }
+
+func (j jsonWriter) Begin(r Run) error {
+	r.Format = FileFormat
+	if r.Hosts == nil {
+		r.Hosts = []string{}
+	}
+	return j.enc.Encode(runRecord{recordKind{"run"}, r})
+}
+
+func (j jsonWriter) Row(r Row) error { return j.enc.Encode(rowRecord{recordKind{"row"}, r}) }
+
+func (j jsonWriter) Finding(f Finding) error {
+	return j.enc.Encode(findingRecord{recordKind{"finding"}, f})
+}
+
+func (j jsonWriter) End(e End) error { return j.enc.Encode(endRecord{recordKind{"end"}, e}) }
+
+// MultiWriter returns a Writer that hands each record to all the writers, also
+// when one of them fails: a closed pipe must not cost the result file a row.
+func MultiWriter(writers ...Writer) Writer { return multiWriter(writers) }
+
+type multiWriter []Writer
+
+func (m multiWriter) each(write func(Writer) error) error {
+	var err error
+	for _, w := range m {
+		err = errors.Join(err, write(w))
+	}
+	return err
+}
+
+func (m multiWriter) Begin(r Run) error { return m.each(func(w Writer) error { return w.Begin(r) }) }
+func (m multiWriter) Row(r Row) error   { return m.each(func(w Writer) error { return w.Row(r) }) }
+func (m multiWriter) End(e End) error   { return m.each(func(w Writer) error { return w.End(e) }) }
+
+func (m multiWriter) Finding(f Finding) error {
+	return m.each(func(w Writer) error { return w.Finding(f) })
+}
