@@ -18,7 +18,8 @@ type Message struct {
 //
 // There are no tags. Between two ranks, batches meet in the order in which
 // they are prepared and started, and within a batch the k-th send meets the
-// k-th receive, which must have its size. One batch is in flight at a time.
+// k-th receive, which must have its size and lie in the same kind of memory
+// (host or GPU). One batch is in flight at a time.
 type Fabric interface {
 	// Prepare does everything that can be done before timing: it connects,
 	// registers memory and chooses a path for each message. It may block until
@@ -77,10 +78,6 @@ const NoPeer = -1
 type Options struct {
 	// Device is this rank's GPU, or nil where all buffers are on the host.
 	Device Device
-
-	// Strict says that the user asked for this transport by name, so that
-	// losing its defining path (CUDA IPC for shm) is an error, not a detour.
-	Strict bool
 }
 
 // Opener opens a transport. All ranks call it together, and either all
@@ -97,3 +94,31 @@ type PeerError struct {
 func (e *PeerError) Error() string { return fmt.Sprintf("link to rank %d: %v", e.Peer, e.Err) }
 
 func (e *PeerError) Unwrap() error { return e.Err }
+
+// Traffic is the part of a batch that concerns one peer.
+type Traffic struct {
+	Peer         int
+	Sends, Recvs []Span
+}
+
+// ByPeer groups a batch's messages by peer, and keeps their order.
+func ByPeer(sends, recvs []Message) []Traffic {
+	var all []Traffic
+	index := map[int]int{}
+	of := func(peer int) *Traffic {
+		if _, ok := index[peer]; !ok {
+			index[peer] = len(all)
+			all = append(all, Traffic{Peer: peer})
+		}
+		return &all[index[peer]]
+	}
+	for _, m := range sends {
+		t := of(m.Peer)
+		t.Sends = append(t.Sends, m.Span)
+	}
+	for _, m := range recvs {
+		t := of(m.Peer)
+		t.Recvs = append(t.Recvs, m.Span)
+	}
+	return all
+}

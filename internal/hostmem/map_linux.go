@@ -3,6 +3,7 @@ package hostmem
 import (
 	"errors"
 	"os"
+	"strings"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -21,21 +22,33 @@ func Private(size int64) ([]byte, error) {
 
 // Shared returns zeroed memory and the file that other processes may Map.
 // The file is a memfd: it takes no space in /dev/shm and cannot be left
-// behind. Its pages are reserved here, so touching them cannot raise SIGBUS.
+// behind. Its pages are reserved here, and are huge where the kernel allows.
 func Shared(size int64) ([]byte, *os.File, error) {
-	fd, err := unix.MemfdCreate("halometer", unix.MFD_CLOEXEC)
+	mem, file, err := Sparse(size)
+	if err != nil {
+		return nil, nil, err
+	}
+	if err := reserve(int(file.Fd()), Footprint(size)); err != nil {
+		return nil, nil, errors.Join(err, Free(mem), file.Close())
+	}
+	_ = unix.Madvise(mem[:cap(mem)], unix.MADV_COLLAPSE) // a hint, and new in Linux 6.1
+	return mem, file, nil
+}
+
+// Sparse is like Shared, but a page takes memory only once it is touched.
+func Sparse(size int64) ([]byte, *os.File, error) {
+	fd, err := unix.MemfdCreate(memfdName, unix.MFD_CLOEXEC)
 	if err != nil {
 		return nil, nil, os.NewSyscallError("memfd_create", err)
 	}
 	file := os.NewFile(uintptr(fd), "memfd")
-	if err := reserve(fd, Footprint(size)); err != nil {
+	if err := file.Truncate(Footprint(size)); err != nil {
 		return nil, nil, errors.Join(err, file.Close())
 	}
 	mem, err := Map(file, size)
 	if err != nil {
 		return nil, nil, errors.Join(err, file.Close())
 	}
-	_ = unix.Madvise(mem[:cap(mem)], unix.MADV_COLLAPSE) // a hint, and new in Linux 6.1
 	return mem, file, nil
 }
 
@@ -74,3 +87,9 @@ func mapAligned(fd int, size int64, flags int) ([]byte, error) {
 	}
 	return unsafe.Slice((*byte)(start), size), errors.Join(err, munmap(unsafe.Add(start, size), hugePage-lead))
 }
+
+// IsShared reports whether the target of a link in /proc/PID/fd is a file
+// that Shared or Sparse made.
+func IsShared(target string) bool { return strings.HasPrefix(target, "/memfd:"+memfdName) }
+
+const memfdName = "halometer"

@@ -15,5 +15,8 @@ func Private(int64) ([]byte, error) { return nil, errNeedsLinux }
 // Shared fails: only Linux can measure.
 func Shared(int64) ([]byte, *os.File, error) { return nil, nil, errNeedsLinux }
 
+// Sparse fails: only Linux can measure.
+func Sparse(int64) ([]byte, *os.File, error) { return nil, nil, errNeedsLinux }
+
 // Map fails: only Linux can measure.
 func Map(*os.File, int64) ([]byte, error) { return nil, errNeedsLinux }

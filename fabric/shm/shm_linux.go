@@ -1,0 +1,131 @@
+package shm
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/halometer/halometer/fabric"
+	"github.com/halometer/halometer/internal/hostmem"
+)
+
+// address is how a rank on the node reaches another.
+type address struct {
+	PID       int
+	Inbox     int     // its descriptor
+	InboxAddr uintptr // where its owner maps it
+}
+
+type shm struct {
+	waiter fabric.Waiter
+	device fabric.Device
+
+	rank, first int       // first is the lowest rank on the node
+	addresses   []address // of the node's ranks
+	canPull     bool      // process_vm_readv is allowed between all ranks
+
+	inbox   []byte // a channel from each rank on the node
+	file    *os.File
+	links   map[int]*link
+	windows map[windowKey]*window
+}
+
+// Open is a [fabric.Opener]. With a Device it fails unless CUDA IPC works
+// between all ranks of each node.
+func Open(b fabric.Bootstrap, opts fabric.Options) (fabric.Fabric, error) {
+	first, count := fabric.Neighbours(b)
+	s := &shm{
+		waiter: fabric.NewWaiter(b), device: opts.Device, rank: b.Rank(), first: first,
+		links: map[int]*link{}, windows: map[windowKey]*window{},
+	}
+	if err := s.meet(b, count); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	if s.device != nil {
+		if err := tryIPC(b, s.device); err != nil {
+			return nil, errors.Join(err, s.Close())
+		}
+	}
+	return s, nil
+}
+
+func (s *shm) meet(b fabric.Bootstrap, count int) (err error) {
+	// Under Yama a process may read only its descendants, unless they name an
+	// ancestor of the reader. Ranks of a node usually share their parent.
+	_ = unix.Prctl(unix.PR_SET_PTRACER, uintptr(os.Getppid()), 0, 0, 0)
+
+	mine := address{PID: os.Getpid()}
+	s.inbox, s.file, err = hostmem.Sparse(int64(count) * channelSize)
+	if err == nil {
+		mine.Inbox, mine.InboxAddr = int(s.file.Fd()), uintptr(unsafe.Pointer(&s.inbox[0]))
+	}
+	all, lost := fabric.AllGather(b, mine)
+	if lost != nil {
+		return lost
+	}
+	s.addresses = all[s.first : s.first+count]
+
+	next := s.first + (s.rank-s.first+1)%count
+	if err == nil {
+		_, err = s.link(next)
+	}
+	if err != nil {
+		err = fmt.Errorf("shared memory is not available (use --fabric tcp, or run the node's ranks as one user in one container): %w", err)
+	}
+	if err := fabric.Agree(b, err); err != nil {
+		return err
+	}
+	err = fabric.Agree(b, tryPull(s.addresses[next-s.first]))
+	if s.canPull = err == nil; fabric.IsAgreed(err) {
+		return nil // the ring carries large messages too, and the path says so
+	}
+	return err
+}
+
+// link returns the link to a peer, and maps its inbox the first time.
+func (s *shm) link(peer int) (*link, error) {
+	if l := s.links[peer]; l != nil {
+		return l, nil
+	}
+	if peer < s.first || peer >= s.first+len(s.addresses) {
+		return nil, fmt.Errorf("rank %d is on another node, which shared memory cannot reach", peer)
+	}
+	at := s.addresses[peer-s.first]
+	theirs, err := mapFrom(at.PID, at.Inbox, int64(len(s.inbox)))
+	if err != nil {
+		return nil, &fabric.PeerError{Peer: peer, Err: err}
+	}
+	s.links[peer] = &link{
+		peer: peer, pid: at.PID, mapping: theirs,
+		in: channelOf(s.inbox, peer-s.first), out: channelOf(theirs, s.rank-s.first),
+	}
+	return s.links[peer], nil
+}
+
+// mapFrom maps a memfd that another process holds.
+func mapFrom(pid, fd int, size int64) ([]byte, error) {
+	path := fmt.Sprintf("/proc/%d/fd/%d", pid, fd)
+	if target, err := os.Readlink(path); err == nil && !hostmem.IsShared(target) {
+		return nil, fmt.Errorf("%s is not a rank's shared memory: the ranks see different process tables", path)
+	}
+	file, err := os.OpenFile(path, os.O_RDWR, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return hostmem.Map(file, size)
+}
+
+func (s *shm) Close() error {
+	var errs []error
+	for _, l := range s.links {
+		errs = append(errs, hostmem.Free(l.mapping))
+	}
+	if s.file != nil {
+		errs = append(errs, hostmem.Free(s.inbox), s.file.Close())
+	}
+	return errors.Join(errs...)
+}
