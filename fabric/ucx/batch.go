@@ -1,0 +1,194 @@
+//go:build linux && cgo
+
+package ucx
+
+/*
+#cgo nocallback hm_ucx_start
+#cgo noescape hm_ucx_start
+#cgo nocallback hm_ucx_test
+#cgo noescape hm_ucx_test
+#include "shim.h"
+*/
+import "C"
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"unsafe"
+
+	"github.com/halometer/halometer/fabric"
+)
+
+// A tag is the sender's rank and the kind of message. UCX keeps messages with
+// one tag in order, which is all the matching that a fabric promises.
+const (
+	senderMask  = 1<<32 - 1
+	payloadTag  = 0 << 32
+	greetingTag = 1 << 32
+)
+
+// pieceSize bounds one operation. An RDMA adapter reports nothing until an
+// operation is complete, so a longer one would look like a hang on a slow link.
+const pieceSize = 64 << 20
+
+// pollsPerTest spreads the cost of a call into C. A rank that shares its core
+// polls once, so that it can yield.
+const pollsPerTest = 16
+
+type batch struct {
+	w       *worker
+	c       *C.hm_ucx_batch
+	ops     []C.hm_ucx_op // c's, sends first: they are what peers wait for
+	regions []*fabric.Region
+	paths   []string
+	flying  bool
+}
+
+func (w *worker) Prepare(sends, recvs []fabric.Message) (fabric.Batch, error) {
+	if w.abandoned {
+		return nil, errors.New("UCX cannot be used after a batch was closed in flight")
+	}
+	all := slices.Concat(sends, recvs)
+	if err := w.connect(all); err != nil {
+		return nil, err
+	}
+	b, err := w.newBatch(inPieces(sends), inPieces(recvs), payloadTag)
+	if err != nil {
+		return nil, err
+	}
+	for _, m := range all {
+		if m.Span.Size > 0 {
+			b.paths = append(b.paths, pathOf(w.endpoints[m.Peer].lanes, m.Span.OnDevice()))
+		}
+	}
+	slices.Sort(b.paths)
+	b.paths = slices.Compact(b.paths)
+	return b, nil
+}
+
+func inPieces(messages []fabric.Message) []fabric.Message {
+	var pieces []fabric.Message
+	for _, m := range messages {
+		for m.Span.Size > pieceSize {
+			pieces = append(pieces, fabric.Message{Peer: m.Peer, Span: m.Span.Region.Span(m.Span.Offset, pieceSize)})
+			m.Span.Offset += pieceSize
+			m.Span.Size -= pieceSize
+		}
+		pieces = append(pieces, m)
+	}
+	return pieces
+}
+
+func (w *worker) newBatch(sends, recvs []fabric.Message, kind C.ucp_tag_t) (*batch, error) {
+	count := len(sends) + len(recvs)
+	c := C.hm_ucx_new_batch(C.int(count), w.ctx.requestSize)
+	if c == nil {
+		return nil, fmt.Errorf("no memory for %d UCX requests", count)
+	}
+	c.worker, c.polls = w.handle, pollsPerTest
+	if w.boot.Members()[w.boot.Rank()].Crowded {
+		c.polls = 1
+	}
+	b := &batch{w: w, c: c, ops: unsafe.Slice(c.ops, count)}
+	for i, m := range slices.Concat(sends, recvs) {
+		op := &b.ops[i]
+		if err := b.setBuffer(op, m.Span); err != nil {
+			return nil, errors.Join(err, b.Close())
+		}
+		op.peer = C.int(m.Peer)
+		if i < len(sends) {
+			op.ep, op.tag = w.endpoints[m.Peer].handle, kind|C.ucp_tag_t(w.boot.Rank())
+			op.param.op_attr_mask |= sendFlags(m.Span, w.onNode(m.Peer), len(sends))
+		} else {
+			// Before 1.16, a receive that completes at once does not give its length.
+			op.tag = kind | C.ucp_tag_t(m.Peer)
+			op.param.op_attr_mask |= C.UCP_OP_ATTR_FLAG_NO_IMM_CMPL
+		}
+	}
+	return b, nil
+}
+
+// sendFlags steers UCX's choice of protocol.
+func sendFlags(span fabric.Span, onNode bool, sends int) C.uint32_t {
+	switch {
+	case span.OnDevice():
+		// The inline path reads the buffer with the processor unless UCX saw
+		// it being allocated, which it cannot have if it was loaded later.
+		return C.UCP_OP_ATTR_FLAG_NO_IMM_CMPL
+	case onNode || sends == 1:
+		return C.UCP_OP_ATTR_FLAG_FAST_CMPL
+	default:
+		return 0
+	}
+}
+
+// setBuffer tells UCX all about a buffer, so that it looks nothing up.
+func (b *batch) setBuffer(op *C.hm_ucx_op, span fabric.Span) error {
+	op.buffer, op.length = C.uintptr_t(span.Addr()), C.size_t(span.Size)
+	op.param.op_attr_mask = C.UCP_OP_ATTR_FIELD_REQUEST | C.UCP_OP_ATTR_FIELD_MEMORY_TYPE
+	if span.Size == 0 {
+		return nil
+	}
+	r, err := b.w.register(span.Region)
+	if err != nil {
+		return err
+	}
+	b.regions = append(b.regions, span.Region)
+	op.param.op_attr_mask |= C.UCP_OP_ATTR_FIELD_MEMH
+	op.param.memh, op.param.memory_type = r.handle, r.memoryType
+	return nil
+}
+
+func (b *batch) Start() error {
+	b.flying = true
+	_, err := b.outcome(C.hm_ucx_start(b.c))
+	return err
+}
+
+func (b *batch) Test() (fabric.Status, error) {
+	if !b.flying {
+		return fabric.Done, nil
+	}
+	return b.outcome(C.hm_ucx_test(b.c))
+}
+
+func (b *batch) outcome(state C.int) (fabric.Status, error) {
+	switch state {
+	case C.hm_ucx_done:
+		b.flying = false
+		return fabric.Done, nil
+	case C.hm_ucx_moved:
+		return fabric.Moved, nil
+	case C.hm_ucx_idle:
+		return fabric.Idle, nil
+	}
+	op, verb := &b.ops[b.c.first], "send"
+	if op.ep == nil {
+		verb = "receive"
+	}
+	return fabric.Idle, &fabric.PeerError{Peer: int(op.peer), Err: check(C.ucs_status_t(state), fmt.Sprintf("%s %d bytes", verb, op.length))}
+}
+
+func (b *batch) Awaited() int {
+	if !b.flying {
+		return fabric.NoPeer
+	}
+	return int(b.ops[b.c.first].peer)
+}
+
+func (b *batch) Paths() []string { return b.paths }
+
+func (b *batch) Close() error {
+	if b.flying {
+		b.w.abandoned = true // and UCX keeps the requests and registrations
+		return nil
+	}
+	var err error
+	for _, region := range b.regions {
+		err = errors.Join(err, b.w.unregister(region))
+	}
+	C.free(unsafe.Pointer(b.c))
+	b.c, b.ops, b.regions = nil, nil, nil
+	return err
+}

@@ -1,0 +1,46 @@
+#pragma once
+#include <stdlib.h>
+
+#include "functions.h"
+#include "types.h"
+
+// Each function of libucp is called through an address that Go fills in.
+#define INDEX(result, name, parameters, arguments) index_##name,
+enum { FUNCTIONS(INDEX) function_count };
+extern const char *const hm_ucx_names[function_count];
+extern void *hm_ucx_addresses[function_count];
+
+#define TRAMPOLINE(result, name, parameters, arguments) \
+	static inline result name parameters { return ((result(*) parameters)hm_ucx_addresses[index_##name])arguments; }
+FUNCTIONS(TRAMPOLINE)
+
+// One send, or one receive if it has no endpoint.
+typedef struct {
+	ucp_ep_h ep;
+	uintptr_t buffer;
+	size_t length;
+	ucp_tag_t tag;
+	int peer;
+	int pending;
+	ucp_request_param_t param;
+} hm_ucx_op;
+
+typedef struct {
+	ucp_worker_h worker;
+	hm_ucx_op *ops;
+	int count;
+	int first; // the first op that is not complete, or the one that failed
+	int polls; // of the worker in one test, at most
+} hm_ucx_batch;
+
+// What hm_ucx_start and hm_ucx_test return, unless it is a negative ucs_status_t.
+enum { hm_ucx_idle, hm_ucx_moved, hm_ucx_done };
+
+hm_ucx_batch *hm_ucx_new_batch(int count, size_t request_size);
+int hm_ucx_start(hm_ucx_batch *batch);
+int hm_ucx_test(hm_ucx_batch *batch);
+
+// Closing an endpoint gives a ticket, to be passed to hm_ucx_closed until that
+// returns anything but UCS_INPROGRESS.
+intptr_t hm_ucx_close(ucp_ep_h ep);
+ucs_status_t hm_ucx_closed(intptr_t ticket);

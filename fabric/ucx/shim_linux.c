@@ -1,0 +1,77 @@
+#include "shim.h"
+
+#define NAME(result, name, parameters, arguments) #name,
+const char *const hm_ucx_names[function_count] = {FUNCTIONS(NAME)};
+void *hm_ucx_addresses[function_count];
+
+static size_t whole_lines(size_t size) { return (size + 63) & ~(size_t)63; }
+
+static int is_error(ucs_status_ptr_t result) { return (uintptr_t)result >= (uintptr_t)UCS_ERR_LAST; }
+
+// One block holds the batch, its ops and a request for each, so that UCX
+// allocates none. A request's handle points just past its memory.
+hm_ucx_batch *hm_ucx_new_batch(int count, size_t request_size) {
+	size_t head = whole_lines(sizeof(hm_ucx_batch) + count * sizeof(hm_ucx_op));
+	size_t stride = whole_lines(request_size);
+	hm_ucx_batch *batch = calloc(1, head + count * stride);
+	if (!batch) return NULL;
+	batch->ops = (hm_ucx_op *)(batch + 1);
+	batch->count = batch->first = count;
+	for (int i = 0; i < count; i++) batch->ops[i].param.request = (char *)batch + head + i * stride + request_size;
+	return batch;
+}
+
+static ucs_status_t op_status(hm_ucx_op *op) {
+	if (op->ep) return ucp_request_check_status(op->param.request);
+	ucp_tag_recv_info_t info;
+	ucs_status_t status = ucp_tag_recv_request_test(op->param.request, &info);
+	// UCX itself objects only to a message that is too long.
+	return status == UCS_OK && info.length != op->length ? UCS_ERR_MESSAGE_TRUNCATED : status;
+}
+
+// retire moves past the ops that are complete.
+static int retire(hm_ucx_batch *batch) {
+	for (; batch->first < batch->count; batch->first++) {
+		hm_ucx_op *op = &batch->ops[batch->first];
+		ucs_status_t status = op->pending ? op_status(op) : UCS_OK;
+		if (status != UCS_OK) return status == UCS_INPROGRESS ? hm_ucx_idle : status;
+	}
+	return hm_ucx_done;
+}
+
+int hm_ucx_start(hm_ucx_batch *batch) {
+	for (int i = 0; i < batch->count; i++) {
+		hm_ucx_op *op = &batch->ops[i];
+		void *buffer = (void *)op->buffer;
+		ucs_status_ptr_t result = op->ep ? ucp_tag_send_nbx(op->ep, buffer, op->length, op->tag, &op->param)
+		                                 : ucp_tag_recv_nbx(batch->worker, buffer, op->length, op->tag, ~(ucp_tag_t)0, &op->param);
+		if (is_error(result)) {
+			batch->first = i;
+			return (intptr_t)result;
+		}
+		op->pending = result != NULL;
+	}
+	batch->first = 0;
+	return retire(batch);
+}
+
+int hm_ucx_test(hm_ucx_batch *batch) {
+	int first = batch->first;
+	unsigned events = 0;
+	for (int poll = 0; poll < batch->polls; poll++) {
+		events |= ucp_worker_progress(batch->worker);
+		int state = retire(batch);
+		if (state != hm_ucx_idle) return state;
+	}
+	return events || batch->first != first ? hm_ucx_moved : hm_ucx_idle;
+}
+
+intptr_t hm_ucx_close(ucp_ep_h ep) { return (intptr_t)ucp_ep_close_nbx(ep, &(ucp_request_param_t){0}); }
+
+ucs_status_t hm_ucx_closed(intptr_t ticket) {
+	void *request = (void *)ticket;
+	if (!request || is_error(request)) return ticket;
+	ucs_status_t status = ucp_request_check_status(request);
+	if (status != UCS_INPROGRESS) ucp_request_free(request);
+	return status;
+}

@@ -1,0 +1,229 @@
+//go:build linux && cgo
+
+package ucx
+
+/*
+#cgo nocallback ucp_worker_progress
+#include "shim.h"
+*/
+import "C"
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"unsafe"
+
+	"github.com/halometer/halometer/fabric"
+)
+
+// worker is the fabric: one UCX worker, and endpoints to the peers in use.
+type worker struct {
+	boot   fabric.Bootstrap
+	waiter fabric.Waiter
+	ctx    *context
+	handle C.ucp_worker_h
+
+	cards      []card // by rank
+	endpoints  map[int]*endpoint
+	registered map[*fabric.Region]*registration
+
+	// abandoned says that a batch was closed in flight. UCX cannot cancel a
+	// send, so it must not run again: its buffers may be gone.
+	abandoned bool
+}
+
+// card is what a rank tells the others.
+type card struct {
+	Local  []byte // its address for ranks on its node
+	Remote []byte // for the others: without the transports that end at the node
+	CUDA   bool
+}
+
+type endpoint struct {
+	handle C.ucp_ep_h
+	lanes  []Resource
+}
+
+func open(boot fabric.Bootstrap, opts fabric.Options) (fabric.Fabric, error) {
+	w := &worker{
+		boot:       boot,
+		waiter:     fabric.NewWaiter(boot),
+		endpoints:  map[int]*endpoint{},
+		registered: map[*fabric.Region]*registration{},
+	}
+	mine, err := w.start(opts.Device)
+	if err = fabric.Agree(boot, err); err == nil {
+		w.cards, err = fabric.AllGather(boot, mine)
+	}
+	if err != nil {
+		w.destroy()
+		return nil, err
+	}
+	if opts.Device != nil && slices.ContainsFunc(w.cards, func(c card) bool { return !c.CUDA }) {
+		return fabric.Staged(w, opts.Device), nil
+	}
+	return w, nil
+}
+
+func (w *worker) start(gpu fabric.Device) (mine card, err error) {
+	members := w.boot.Members()
+	_, here := fabric.Neighbours(w.boot)
+	pciAddress := ""
+	if located, ok := gpu.(interface{ PCIAddress() string }); ok {
+		pciAddress = located.PCIAddress()
+	}
+	if w.ctx, err = newContext(len(members), here, netDevices(sysfs, members, w.boot.Rank(), pciAddress)); err != nil {
+		return mine, err
+	}
+	var handle C.ucp_worker_h
+	if err := check(C.ucp_worker_create(w.ctx.handle, &C.ucp_worker_params_t{}, &handle), "create a worker"); err != nil {
+		return mine, withSettings(err)
+	}
+	w.handle, mine.CUDA = handle, w.ctx.cuda
+	if here > 1 {
+		if mine.Local, err = w.address(0); err != nil {
+			return mine, err
+		}
+	}
+	if here < len(members) {
+		mine.Remote, err = w.address(C.UCP_WORKER_ADDRESS_FLAG_NET_ONLY)
+	}
+	return mine, err
+}
+
+func (w *worker) address(flags C.uint32_t) ([]byte, error) {
+	attr := C.ucp_worker_attr_t{
+		field_mask:    C.UCP_WORKER_ATTR_FIELD_ADDRESS | C.UCP_WORKER_ATTR_FIELD_ADDRESS_FLAGS,
+		address_flags: flags,
+	}
+	if err := check(C.ucp_worker_query(w.handle, &attr), "give its address"); err != nil {
+		return nil, withSettings(err)
+	}
+	defer C.ucp_worker_release_address(w.handle, attr.address)
+	return C.GoBytes(unsafe.Pointer(attr.address), C.int(attr.address_length)), nil
+}
+
+func (w *worker) onNode(peer int) bool {
+	members := w.boot.Members()
+	return members[peer].Node == members[w.boot.Rank()].Node
+}
+
+// connect makes the endpoints that messages lack. UCX connects on first use,
+// and only then settles the lanes, so both ends swap a greeting.
+func (w *worker) connect(messages []fabric.Message) error {
+	var greetings []fabric.Message
+	for _, m := range messages {
+		if w.endpoints[m.Peer] != nil {
+			continue
+		}
+		if err := w.addEndpoint(m.Peer); err != nil {
+			return err
+		}
+		greetings = append(greetings, fabric.Message{Peer: m.Peer})
+	}
+	if greetings == nil {
+		return nil
+	}
+	b, err := w.newBatch(greetings, greetings, greetingTag)
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(w.waiter.Run(b), b.Close()); err != nil {
+		return err
+	}
+	for _, m := range greetings {
+		ep := w.endpoints[m.Peer]
+		ep.lanes = findResources(laneLine, printed(func(to *C.FILE) { C.ucp_ep_print_info(ep.handle, to) }))
+	}
+	return nil
+}
+
+// addEndpoint leaves UCX's handling of dead peers off, because turning it on
+// rules out shared memory. The control plane notices them.
+func (w *worker) addEndpoint(peer int) error {
+	address := w.cards[peer].Remote
+	if w.onNode(peer) {
+		address = w.cards[peer].Local
+	}
+	params := C.ucp_ep_params_t{field_mask: C.UCP_EP_PARAM_FIELD_REMOTE_ADDRESS, address: (*C.ucp_address_t)(C.CBytes(address))}
+	defer C.free(unsafe.Pointer(params.address))
+	var handle C.ucp_ep_h
+	if err := check(C.ucp_ep_create(w.handle, &params, &handle), fmt.Sprintf("reach rank %d on %s", peer, w.boot.Members()[peer].Host)); err != nil {
+		return withSettings(err)
+	}
+	w.endpoints[peer] = &endpoint{handle: handle}
+	return nil
+}
+
+// Progress lets UCX finish what peers still need from this rank.
+func (w *worker) Progress() { w.progress() }
+
+func (w *worker) progress() fabric.Status {
+	if w.handle == nil || w.abandoned || C.ucp_worker_progress(w.handle) == 0 {
+		return fabric.Idle
+	}
+	return fabric.Moved
+}
+
+// Close shuts UCX down in order. After a failure it leaves all as it is,
+// since every step of that needs the peers.
+func (w *worker) Close() error {
+	if w.handle == nil || w.abandoned || w.boot.Watch().Err() != nil {
+		return nil
+	}
+	c := &closing{w: w, tickets: map[int]C.intptr_t{}}
+	for peer, ep := range w.endpoints {
+		c.tickets[peer] = C.hm_ucx_close(ep.handle)
+	}
+	if err := w.waiter.Wait(c); err != nil {
+		return err
+	}
+	w.destroy()
+	return nil
+}
+
+func (w *worker) destroy() {
+	if w.handle != nil {
+		C.ucp_worker_destroy(w.handle)
+		w.handle = nil
+	}
+	if w.ctx != nil {
+		w.ctx.close()
+	}
+}
+
+// closing waits for this rank's endpoints to close and then for all other
+// ranks', which may need this worker to keep running.
+type closing struct {
+	w       *worker
+	tickets map[int]C.intptr_t // by peer
+	barrier chan error
+}
+
+func (c *closing) Test() (fabric.Status, error) {
+	status := c.w.progress()
+	for peer, ticket := range c.tickets {
+		// An error says only that the peer closed its end first.
+		if C.hm_ucx_closed(ticket) != C.UCS_INPROGRESS {
+			delete(c.tickets, peer)
+		}
+	}
+	if len(c.tickets) == 0 && c.barrier == nil {
+		c.barrier = make(chan error, 1)
+		go func() { c.barrier <- fabric.Barrier(c.w.boot) }()
+	}
+	select {
+	case err := <-c.barrier:
+		return fabric.Done, err
+	default:
+		return status, nil
+	}
+}
+
+func (c *closing) Awaited() int {
+	for peer := range c.tickets {
+		return peer
+	}
+	return fabric.NoPeer
+}
