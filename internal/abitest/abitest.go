@@ -18,7 +18,7 @@ var (
 	constant = regexp.MustCompile(`(?m)^\t(\w+) = `)
 	record   = regexp.MustCompile(`typedef struct \{([^}]*)\} (\w+);`)
 	field    = regexp.MustCompile(`(\w+)(?:\[\w+\])?[,;]`)
-	alias    = regexp.MustCompile(`typedef [\w ]+ (\w+);`)
+	alias    = regexp.MustCompile(`typedef \w+ (\w+);`)
 )
 
 // Check compares types.h and functions.h, in the current folder, with a header
