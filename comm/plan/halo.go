@@ -1,9 +1,7 @@
 package plan
 
 import (
-	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/halometer/halometer/lattice"
 )
@@ -25,19 +23,6 @@ func Modes() []Mode { return []Mode{Concurrent, Sequential, Paired, Shift, Stenc
 
 // ParseMode reads the name of a mode, in any case.
 func ParseMode(s string) (Mode, error) { return parseName("mode", s, Modes()) }
-
-// parseName finds s among the known names, or lists them.
-func parseName[T ~string](what, s string, known []T) (T, error) {
-	name := T(strings.ToLower(strings.TrimSpace(s)))
-	if slices.Contains(known, name) {
-		return name, nil
-	}
-	names := make([]string, len(known))
-	for i, k := range known {
-		names[i] = string(k)
-	}
-	return "", fmt.Errorf("unknown %s %q: choose from %s", what, s, strings.Join(names, ", "))
-}
 
 // faceAlignment starts every face on a page of its own.
 const faceAlignment = 4096
@@ -76,6 +61,20 @@ func (h Halo) Face(dir lattice.Direction) (send, recv Span) {
 	return Span{Buffer: Input}, Span{Buffer: Output}
 }
 
+// Result implements [Goal]: each face that a rank receives, by direction.
+func (h Halo) Result(rank int) []Part {
+	var parts []Part
+	for _, dir := range h.Directions() {
+		send, recv := h.Face(dir)
+		_, from := h.Placement.Shift(rank, dir)
+		parts = append(parts, Part{recv, from, send.Offset})
+	}
+	return parts
+}
+
+// Synchronises implements [Goal].
+func (h Halo) Synchronises() bool { return h.Mode != Shift }
+
 // phases groups the directions into the rounds that send them.
 func (h Halo) phases() [][]lattice.Direction {
 	dirs := h.Directions()
@@ -105,7 +104,7 @@ func (h Halo) Plan() Plan {
 	}
 	phases, barrier := h.phases(), Barrier(p.Ranks)
 	p.Rounds = len(phases)
-	if h.Mode != Shift {
+	if h.Synchronises() {
 		p.Rounds += barrier.Rounds
 	}
 	p.Round = func(rank, i int) Round {

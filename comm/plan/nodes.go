@@ -50,3 +50,12 @@ func (n Nodes) Of(rank int) int {
 	}
 	return rank / n.each
 }
+
+// largest returns the most ranks that any node has.
+func (n Nodes) largest() int {
+	most := n.each
+	for node := 1; node < len(n.first); node++ {
+		most = max(most, n.Size(node-1))
+	}
+	return most
+}

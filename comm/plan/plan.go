@@ -3,6 +3,8 @@
 // statically, run on a fabric by package comm, and priced by package sim.
 package plan
 
+import "fmt"
+
 // Plan is a schedule for all ranks, as a sequence of rounds.
 //
 // A rank begins a round when it has finished the one before; ranks do not
@@ -51,6 +53,9 @@ const (
 	Buffers // how many there are
 )
 
+// String returns the buffer's name.
+func (b Buffer) String() string { return nameOf(b, []string{"Input", "Output", "Scratch"}) }
+
 // Span is a range of bytes in a buffer.
 type Span struct {
 	Buffer       Buffer
@@ -58,6 +63,9 @@ type Span struct {
 }
 
 func (s Span) end() int64 { return s.Offset + s.Size }
+
+// String returns the span as a slice expression.
+func (s Span) String() string { return fmt.Sprintf("%v[%d:%d]", s.Buffer, s.Offset, s.end()) }
 
 // Step is work that a rank does by itself.
 type Step struct {

@@ -17,6 +17,14 @@ const (
 	Int64
 )
 
+var typeNames = []string{"float64", "float32", "int64"}
+
+// ParseType reads the name of an element type, in any case.
+func ParseType(s string) (Type, error) { return parseNumbered[Type]("type", s, typeNames) }
+
+// String returns the type's name in Go.
+func (t Type) String() string { return nameOf(t, typeNames) }
+
 // Size returns the bytes in one element.
 func (t Type) Size() int64 {
 	if t == Float32 {
@@ -34,3 +42,13 @@ const (
 	Min
 	Max
 )
+
+var operatorNames = []string{"sum", "min", "max"}
+
+// ParseOperator reads the name of an operator, in any case.
+func ParseOperator(s string) (Operator, error) {
+	return parseNumbered[Operator]("reduction", s, operatorNames)
+}
+
+// String returns "sum", "min" or "max".
+func (o Operator) String() string { return nameOf(o, operatorNames) }

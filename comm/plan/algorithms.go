@@ -1,0 +1,150 @@
+package plan
+
+import "strings"
+
+// Op is a collective operation.
+type Op string
+
+// The operations.
+const (
+	OpBarrier       Op = "barrier"
+	OpAllreduce     Op = "allreduce"
+	OpReduce        Op = "reduce"
+	OpBroadcast     Op = "broadcast"
+	OpAllgather     Op = "allgather"
+	OpReduceScatter Op = "reduce-scatter"
+	OpAlltoall      Op = "alltoall"
+)
+
+// Ops lists the operations.
+func Ops() []Op {
+	return []Op{OpBarrier, OpAllreduce, OpReduce, OpBroadcast, OpAllgather, OpReduceScatter, OpAlltoall}
+}
+
+// ParseOp reads the name of an operation, in any case.
+func ParseOp(s string) (Op, error) { return parseName("operation", s, Ops()) }
+
+// Reduces reports whether the operation combines elements.
+func (op Op) Reduces() bool { return op == OpAllreduce || op == OpReduce || op == OpReduceScatter }
+
+// BusFactor returns bus bandwidth over algorithm bandwidth, as nccl-tests
+// defines them: the share of the size that must cross a rank's link.
+func (op Op) BusFactor(ranks int) float64 {
+	others := float64(ranks-1) / float64(ranks)
+	switch op {
+	case OpAllreduce:
+		return 2 * others
+	case OpAllgather, OpReduceScatter, OpAlltoall:
+		return others
+	}
+	return 1
+}
+
+// Auto stands for the algorithm that suits a collective's size and ranks.
+const Auto = "auto"
+
+type algorithm struct {
+	op   Op
+	name string
+	fit  func(Collective) schedule
+}
+
+var algorithms = []algorithm{
+	{OpBarrier, "dissemination", dissemination},
+	{OpBarrier, "tree", treeBarrier},
+	{OpAllreduce, "recursive-doubling", recursiveDoubling},
+	{OpAllreduce, "ring", ringAllreduce},
+	{OpAllreduce, "segmented-ring", segmentedRing},
+	{OpAllreduce, "rabenseifner", rabenseifner},
+	{OpAllreduce, "two-level", twoLevel},
+	{OpReduce, "binomial", binomialReduce},
+	{OpReduce, "ring", ringGatherReduce},
+	{OpBroadcast, "binomial", binomialBroadcast},
+	{OpBroadcast, "scatter-allgather", scatterAllgather},
+	{OpAllgather, "bruck", bruckAllgather},
+	{OpAllgather, "ring", ringAllgather},
+	{OpReduceScatter, "recursive-halving", halvingReduceScatter},
+	{OpReduceScatter, "ring", ringReduceScatter},
+	{OpAlltoall, "bruck", bruckAlltoall},
+	{OpAlltoall, "direct", directAlltoall},
+	{OpAlltoall, "pairwise", pairwiseAlltoall},
+}
+
+// Algorithms lists the names of the operation's algorithms.
+func (op Op) Algorithms() []string {
+	var names []string
+	for _, a := range algorithms {
+		if a.op == op {
+			names = append(names, a.name)
+		}
+	}
+	return names
+}
+
+// algorithm finds the one that c names or, for Auto, that suits it.
+func (c Collective) algorithm() (algorithm, error) {
+	name := c.Algorithm
+	if name == "" || strings.EqualFold(name, Auto) {
+		name = c.choose()
+	}
+	name, err := parseName(string(c.Op)+" algorithm", name, c.Op.Algorithms())
+	for _, a := range algorithms {
+		if a.op == c.Op && a.name == name {
+			return a, nil
+		}
+	}
+	return algorithm{}, err
+}
+
+// The sizes at which Auto changes algorithm.
+const (
+	shortVector = 64 << 10 // below this, rounds cost more than bytes
+	longBlock   = 64 << 10 // from this, a ring's many rounds cost little
+	tinyBlock   = 256      // up to this, forwarding blocks is cheaper than sending each
+	cachedBytes = 2 << 20  // beyond this, a vector does not stay in a core's cache
+)
+
+// choose prefers few rounds for short messages and few bytes for long ones.
+func (c Collective) choose() string {
+	n := c.ranks()
+	block := c.Bytes / int64(n)
+	byBlock := func(short, long string) string {
+		if n > 2 && block >= longBlock {
+			return long
+		}
+		return short
+	}
+	switch c.Op {
+	case OpAllreduce:
+		return c.chooseAllreduce()
+	case OpReduce:
+		return byBlock("binomial", "ring")
+	case OpBroadcast:
+		return byBlock("binomial", "scatter-allgather")
+	case OpAllgather:
+		return byBlock("bruck", "ring")
+	case OpReduceScatter:
+		return byBlock("recursive-halving", "ring")
+	case OpAlltoall:
+		if n >= 8 && block <= tinyBlock {
+			return "bruck"
+		}
+		return byBlock("direct", "pairwise")
+	}
+	return "dissemination"
+}
+
+func (c Collective) chooseAllreduce() string {
+	n, nodes := c.ranks(), c.Nodes.Count()
+	switch {
+	case c.Bytes < shortVector && nodes > 1 && n > 2*nodes:
+		return "two-level"
+	case c.Bytes < shortVector:
+		return "recursive-doubling"
+	case c.Bytes/int64(n) < longBlock:
+		return "rabenseifner"
+	case c.Bytes > cachedBytes && nodes == 1 && !c.OnDevice:
+		return "segmented-ring"
+	}
+	return "ring"
+}
