@@ -1,0 +1,171 @@
+package report
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// pairsMessage is the size that mpi_nxnlatbw measures bandwidth with.
+const pairsMessage = 4 << 20
+
+// pairsHeading says where an all-pairs file keeps each value, and in what unit.
+type pairsHeading struct {
+	separator                    string
+	from, to, latency, bandwidth int
+	perSecond, bytesPerS         float64 // latency units in a second; bytes a second in a bandwidth unit
+}
+
+func marksPairs(line string) bool {
+	_, ok := parsePairsHeading(line)
+	return ok
+}
+
+func parsePairsHeading(line string) (h pairsHeading, ok bool) {
+	if len(line) > 500 || !strings.Contains(line, "src") && !strings.Contains(line, "SRC") && !strings.Contains(line, "Src") {
+		return h, false
+	}
+	at := strings.IndexAny(line, ",;\t")
+	if at < 0 {
+		return h, false
+	}
+	h.separator = line[at : at+1]
+	names := h.split(nil, line)
+	find := func(prefixes ...string) int {
+		return slices.IndexFunc(names, func(name string) bool {
+			name = strings.ToLower(strings.TrimLeft(name, "# "))
+			return slices.ContainsFunc(prefixes, func(p string) bool { return strings.HasPrefix(name, p) })
+		})
+	}
+	h.from, h.to, h.latency, h.bandwidth = find("src"), find("dst"), find("lat"), find("bandwidth", "bw")
+	if min(h.from, h.to, h.latency, h.bandwidth) < 0 {
+		return h, false
+	}
+	h.perSecond = unitIn(names[h.latency], 1e6, map[string]float64{"(ns)": 1e9, "(ms)": 1e3, "(s)": 1})
+	h.bytesPerS = unitIn(names[h.bandwidth], 1e6, map[string]float64{
+		"GB/s": 1e9, "Gbytes": 1e9, "GiB/s": 1 << 30, "MiB/s": 1 << 20, "Gb/s": 1e9 / 8, "Gbit": 1e9 / 8, "Mb/s": 1e6 / 8, "Mbit": 1e6 / 8,
+	})
+	return h, true
+}
+
+// unitIn returns the value of the unit that a heading names, or the usual one.
+func unitIn(heading string, usual float64, others map[string]float64) float64 {
+	for _, unit := range slices.Sorted(maps.Keys(others)) {
+		if strings.Contains(heading, unit) {
+			return others[unit]
+		}
+	}
+	return usual
+}
+
+// split appends a line's cells. Launchers' messages stand between the rows, so
+// each line is taken alone, which a CSV reader would not do after a stray quote.
+func (h pairsHeading) split(cells []string, line string) []string {
+	for cell := range strings.SplitSeq(line, h.separator) {
+		cells = append(cells, strings.Trim(cell, " \t\""))
+	}
+	return cells
+}
+
+// figure allows the decimal comma of spreadsheets that separate cells otherwise.
+func (h pairsHeading) figure(cell string) (float64, bool) {
+	if h.separator == ";" {
+		cell = strings.Replace(cell, ",", ".", 1)
+	}
+	return parseFigure(cell)
+}
+
+// isRow tells a row, whole or not, from a message that has separators in it.
+func (h pairsHeading) isRow(cells []string) bool {
+	if len(cells) <= max(h.from, h.to) {
+		return false
+	}
+	isName := func(s string) bool { return s != "" && (len(cells) > h.bandwidth || !strings.Contains(s, " ")) }
+	hasFigure := func(i int) bool { return i < len(cells) && digitRun(cells[i]) > 0 && !strings.Contains(cells[i], " ") }
+	return isName(cells[h.from]) && isName(cells[h.to]) && (hasFigure(h.latency) || hasFigure(h.bandwidth))
+}
+
+func readPairs(l *toolLog) error {
+	l.run.Tool = AllPairs
+	h, _ := parsePairsHeading(l.lines[slices.IndexFunc(l.lines, marksPairs)])
+	var hosts nameSet
+	measured := map[[2]int32]bool{}
+	var cells []string
+	above, lastWords := "", ""
+	for i, line := range l.lines {
+		if cells = h.split(cells[:0], line); !h.isRow(cells) {
+			if lastWords == "" && len(measured) > 0 && aborts(line) {
+				lastWords = excerpt(line)
+			}
+			continue
+		}
+		pair := [2]int32{hosts.id(cells[h.from]), hosts.id(cells[h.to])}
+		if pair[0] == pair[1] {
+			continue
+		}
+		measured[pair] = true
+		last := cells[len(cells)-1]
+		addPair(l, h, i, cells, l.cutShort(i, last, above))
+		above = last
+	}
+	l.run.Hosts = sortedSet(slices.Clone(hosts.names))
+	n := len(hosts.names)
+	if len(measured) > 0 && (len(measured) != n*(n-1) || lastWords != "") && !isTriangle(measured, n) {
+		reason := fmt.Sprintf("%d of the %d ordered pairs of %d hosts are there", len(measured), n*(n-1), n)
+		l.fail(Row{Bench: Check, Case: "bw"}, joinSet(": ", reason, lastWords))
+	}
+	return nil
+}
+
+// isTriangle reports whether each pair was measured in exactly one direction.
+func isTriangle(measured map[[2]int32]bool, hosts int) bool {
+	for pair := range measured {
+		if measured[[2]int32{pair[1], pair[0]}] {
+			return false
+		}
+	}
+	return len(measured) == hosts*(hosts-1)/2
+}
+
+func addPair(l *toolLog, h pairsHeading, i int, cells []string, cut bool) {
+	row := Row{Bench: Check, Case: "latency", Fabric: "mpi", Memory: "host", Hosts: []string{cells[h.from], cells[h.to]}}
+	value := func(column int) (float64, bool) {
+		if column >= len(cells) || cut && column == len(cells)-1 {
+			return 0, false
+		}
+		return h.figure(cells[column])
+	}
+	if latency, ok := value(h.latency); ok {
+		l.addTimed(row, latency/h.perSecond)
+	} else {
+		l.fail(row, l.unreadable(i))
+	}
+	row.Case, row.Bytes, row.Window = "bw", pairsMessage, 1
+	switch rate, ok := value(h.bandwidth); {
+	case !ok:
+		l.fail(row, l.unreadable(i))
+	case rate == 0:
+		l.fail(row, "the bandwidth is zero")
+	default:
+		l.addTimed(row, pairsMessage/(rate*h.bytesPerS))
+	}
+}
+
+// nameSet numbers names in the order that they are met.
+type nameSet struct {
+	names []string
+	ids   map[string]int32
+}
+
+func (s *nameSet) id(name string) int32 {
+	id, ok := s.ids[name]
+	if !ok {
+		if s.ids == nil {
+			s.ids = map[string]int32{}
+		}
+		id, name = int32(len(s.names)), strings.Clone(name)
+		s.ids[name], s.names = id, append(s.names, name)
+	}
+	return id
+}
