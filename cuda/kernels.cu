@@ -87,7 +87,7 @@ template <typename T> __device__ void reduce(Signal signal, T *dst, const T *a, 
 #pragma unroll
 		for (unsigned k = 0; k < 4; k++)
 			if (i + k * THREADS < count)
-				dst[i + k * THREADS] = op == SUM ? x[k] + y[k] : op == MIN ? min(x[k], y[k]) : max(x[k], y[k]);
+				dst[i + k * THREADS] = op == SUM ? x[k] + y[k] : (op == MIN ? x[k] < y[k] : x[k] > y[k]) ? x[k] : y[k];
 	}
 	finish(signal);
 }

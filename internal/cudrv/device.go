@@ -14,6 +14,9 @@ import (
 	"github.com/halometer/halometer/internal/dl"
 )
 
+// Supported says whether this binary can load a driver at all.
+const Supported = true
+
 func load() error {
 	lib, err := dl.Open("libcuda.so.1")
 	if err != nil {

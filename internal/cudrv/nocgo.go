@@ -6,6 +6,8 @@ import "github.com/halometer/halometer/internal/dl"
 
 // Without cgo Load always fails, so the rest only has to compile.
 
+const Supported = false
+
 var errNoCgo = dl.ErrNoCgo
 
 func load() error { return errNoCgo }

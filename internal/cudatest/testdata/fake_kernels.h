@@ -1,0 +1,98 @@
+// What each of halometer's kernels does, in plain C. Each returns 0 for a fault.
+
+typedef unsigned long long u64;
+
+static unsigned char pattern_byte(u64 seed, u64 at) {
+	static __thread u64 last = 0, word = 0; // the mix maps 0 to 0
+	u64 z = seed + (at / 8 + 1) * 0x9e3779b97f4a7c15ull;
+	if (z != last) {
+		last = z;
+		z = (z ^ z >> 30) * 0xbf58476d1ce4e5b9ull;
+		z = (z ^ z >> 27) * 0x94d049bb133111ebull;
+		word = z ^ z >> 31;
+	}
+	return word >> at % 8 * 8;
+}
+
+static int pattern_fill(const u64 *a) {
+	if (!reach(a[0], a[1])) return 0;
+	for (u64 at = 0; at < a[1]; at++) ((unsigned char *)a[0])[at] = pattern_byte(a[2], at) ^ a[3];
+	return 1;
+}
+
+static int pattern_check(const u64 *a) {
+	if (!reach(a[0], a[1])) return 0;
+	for (u64 at = 0; at < a[1]; at++)
+		if (((unsigned char *)a[0])[at] != pattern_byte(a[2], at)) return *(u64 *)a[3] = at, 1;
+	return 1;
+}
+
+static int finish(const u64 *signal) {
+	if (signal[1]) __atomic_store_n((unsigned *)signal[1], 1, __ATOMIC_RELEASE);
+	return 1;
+}
+
+static int copy_many(const u64 *a, CUstream s) {
+	for (const u64 *c = a + 3;; c += 4) {
+		if (!transfer(c[0], c[1], c[2], s)) return 0;
+		if (c[3] == a[2]) return finish(a);
+	}
+}
+
+#define REDUCE(name, T) \
+	static int name(const u64 *a) { \
+		if (!reach(a[2], a[5] * sizeof(T)) || !reach(a[3], a[5] * sizeof(T)) || !reach(a[4], a[5] * sizeof(T))) return 0; \
+		for (u64 i = 0; i < a[5]; i++) { \
+			T x = ((T *)a[3])[i], y = ((T *)a[4])[i]; \
+			((T *)a[2])[i] = a[6] == 0 ? x + y : (a[6] == 1) == (x < y) ? x : y; \
+		} \
+		return finish(a); \
+	}
+REDUCE(reduce_float64, double)
+REDUCE(reduce_float32, float)
+REDUCE(reduce_int64, long long)
+
+// The two ways run side by side, so the slower sets the time.
+static int copy_both(const u64 *a, CUstream s) {
+	struct CUstream_st back = *s;
+	if (a[2] % 16 || !transfer(a[0], a[1], a[2], s) || (a[3] && !transfer(a[3], a[4], a[2], &back))) return 0;
+	if (back.clock > s->clock) s->clock = back.clock;
+	return 1;
+}
+
+static int chase(const u64 *a, CUstream s) {
+	range *chain = reach(a[0], 8);
+	if (!chain) return 0;
+	u64 *walk = (u64 *)a[3];
+	walk[1] = 0;
+	for (u64 hop = 0; hop < a[1]; hop++) walk[1] += walk[0] = *(u64 *)(a[0] + walk[0]);
+	s->clock += a[1] * (chain->gpu == HOST ? 2e-6 : 1e-6);
+	return 1;
+}
+
+static int read_words(u64 addr, u64 size, u64 passes, u64 checksum, double rate, CUstream s) {
+	if (!reach(addr, size)) return 0;
+	u64 sum = 0, count = size / 4 - setting("FAKE_CUDA_SKIP", 0);
+	for (u64 i = 0; i < count; i++) sum += ((unsigned *)addr)[i];
+	*(u64 *)checksum += sum * passes;
+	s->clock += size * passes / rate;
+	return 1;
+}
+
+static int run(const char *name, const u64 *a, unsigned layers, CUstream s) {
+	int width, depth;
+	if (!strcmp(name, "pattern_fill")) return pattern_fill(a);
+	if (!strcmp(name, "pattern_check")) return pattern_check(a);
+	if (!strcmp(name, "copy_many")) return copy_many(a, s);
+	if (!strcmp(name, "reduce_float64")) return reduce_float64(a);
+	if (!strcmp(name, "reduce_float32")) return reduce_float32(a);
+	if (!strcmp(name, "reduce_int64")) return reduce_int64(a);
+	if (!strcmp(name, "copy_sm") || !strcmp(name, "copy_tma")) return copy_both(a, s);
+	if (!strcmp(name, "chase")) return chase(a, s);
+	// Wider and deeper is faster, up to 90 GB/s; a buffer in L2 is faster than the pins.
+	if (sscanf(name, "read_%d_%*2s_%d", &width, &depth) == 2)
+		return read_words(a[0], a[1], a[2] * layers, a[3], a[1] <= 64 << 10 ? 200e9 : (66 + width + depth) * 1e9, s);
+	if (sscanf(name, "rows_%d_%d", &width, &depth) == 2)
+		return a[0] % width == 0 && a[2] % width == 0 && read_words(a[0], a[1] * a[2], 1, a[3], (50 + depth) * 1e9, s);
+	return !strcmp(name, "gate") || !strcmp(name, "read_dead");
+}
