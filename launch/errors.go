@@ -1,0 +1,27 @@
+package launch
+
+import (
+	"errors"
+	"fmt"
+)
+
+// ErrInterrupted means that SIGINT, SIGTERM or the caller's context ended the job.
+var ErrInterrupted = errors.New("interrupted")
+
+// InputError is a mistake in what the user asked for: nothing has been run.
+type InputError struct{ Reason string }
+
+func (e *InputError) Error() string { return e.Reason }
+
+func badInput(format string, args ...any) error {
+	return &InputError{Reason: fmt.Sprintf(format, args...)}
+}
+
+// Failure is a fault that ended a job, laid at the door of its cause.
+type Failure struct {
+	Rank    int    // the rank to blame, or the first of a host's; fabric.NoPeer if there is none
+	Host    string // where it ran
+	Message string // one line that names the rank, the host and what it was doing
+}
+
+func (e *Failure) Error() string { return e.Message }

@@ -1,0 +1,88 @@
+// Package launch starts the ranks of a job, on this host, over ssh or through
+// Slurm, or joins those that srun, mpirun or mpiexec started. It gives every
+// rank a [fabric.Bootstrap], and ends the whole job when any part of it fails.
+//
+// A program calls [Main] before anything else, finds its placement with
+// [Resolve], and calls [Placement.Run]. The process that does so is the front
+// end: it owns stdout, and hears what rank 0 emits. Every rank is a new
+// process of the same binary, in which Main does not return.
+//
+// Each host has one agent, which starts that host's ranks and listens for
+// their heartbeats. Agents form a tree whose root is in the front end, where
+// the coordinator decides who is to blame for a fault. Gather and Broadcast
+// bypass the tree: they use TCP connections to rank 0.
+package launch
+
+import (
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/halometer/halometer/fabric"
+)
+
+// Program is what the ranks of a binary run.
+type Program struct {
+	// Run is one rank's whole work. It is called on a locked, pinned thread,
+	// and an error ends the job. What it writes to stdout or stderr comes out,
+	// labelled, on the front end's stderr.
+	Run func(*Rank) error
+
+	// GPU, if set, returns the PCI address of the GPU that will serve the
+	// local-th of a node's ranks, or "". That rank is placed near it.
+	GPU func(spec []byte, local, ranksOnNode int) string
+}
+
+// Job is the front end's side of one run.
+type Job struct {
+	// Spec tells the ranks what to do. The launcher does not look inside.
+	Spec []byte
+
+	// Started, if set, is called before any Receive, once all ranks are placed.
+	// An error ends the job, and Run returns it.
+	Started func([]fabric.Member) error
+
+	// Receive, if set, is called with each message that rank 0 emits, in order,
+	// even if the job has failed since. An error ends the job, and Run returns it.
+	Receive func(message []byte) error
+
+	// Stderr takes the ranks' output, a line at a time. Nil means os.Stderr.
+	Stderr io.Writer
+}
+
+// roleVariable marks the processes that the launcher starts. It lacks the
+// HALOMETER_ prefix so that it is neither forwarded nor taken for a setting.
+const roleVariable = "_HALOMETER_ROLE"
+
+const (
+	roleRank     = "rank"
+	roleAgent    = "agent"
+	roleIdentify = "identify"
+)
+
+// Main must come first in main, or in TestMain. In a process that the
+// launcher started it does that process's work and exits. In any other it
+// returns at once.
+func Main(program Program) {
+	role := os.Getenv(roleVariable)
+	if role == "" {
+		return
+	}
+	_ = os.Unsetenv(roleVariable) // a rank may run programs of its own
+	var err error
+	switch role {
+	case roleRank:
+		err = serveRank(program)
+	case roleAgent:
+		err = serveHost()
+	case roleIdentify:
+		err = printBuild()
+	default:
+		err = fmt.Errorf("%s=%s is not a role: unset it", roleVariable, role)
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+	os.Exit(0)
+}

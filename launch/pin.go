@@ -1,0 +1,71 @@
+package launch
+
+import "slices"
+
+// claim is one rank's wish for a processor.
+type claim struct {
+	allowed []cpu
+	gpu     *location
+}
+
+// grant is what it gets.
+type grant struct {
+	cpus    []int
+	domain  int
+	crowded bool
+}
+
+// pin shares out the processors of one kernel. A rank gets, in falling order
+// of importance: a processor to itself, one near its GPU, a whole core, and
+// one in the NUMA domain that an even split into blocks of ranks gives it.
+func pin(claims []claim) []grant {
+	onCPU, onCore := map[int]int{}, map[int]int{}
+	chosen := make([]cpu, len(claims))
+	for _, i := range narrowestFirst(claims) {
+		c := claims[i]
+		domains := domainsOf(c.allowed)
+		home := domains[i*len(domains)/len(claims)]
+		cost := func(p cpu) []int {
+			return []int{onCPU[p.ID], count(c.gpu != nil && c.gpu.Domain != p.Domain), onCore[p.Core], count(p.Domain != home)}
+		}
+		chosen[i] = slices.MinFunc(c.allowed, func(a, b cpu) int { return slices.Compare(cost(a), cost(b)) })
+		onCPU[chosen[i].ID]++
+		onCore[chosen[i].Core]++
+	}
+	grants := make([]grant, len(claims))
+	for i, mine := range chosen {
+		grants[i] = grant{domain: mine.Domain, crowded: onCPU[mine.ID] > 1}
+		for _, p := range claims[i].allowed {
+			if p.ID == mine.ID || p.Core == mine.Core && onCore[p.Core] == 1 {
+				grants[i].cpus = append(grants[i].cpus, p.ID)
+			}
+		}
+	}
+	return grants
+}
+
+// narrowestFirst lets ranks that have little choice choose before the others.
+func narrowestFirst(claims []claim) []int {
+	order := make([]int, len(claims))
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortStableFunc(order, func(a, b int) int { return len(claims[a].allowed) - len(claims[b].allowed) })
+	return order
+}
+
+func domainsOf(cpus []cpu) []int {
+	domains := make([]int, len(cpus))
+	for i, p := range cpus {
+		domains[i] = p.Domain
+	}
+	slices.Sort(domains)
+	return slices.Compact(domains)
+}
+
+func count(yes bool) int {
+	if yes {
+		return 1
+	}
+	return 0
+}
