@@ -134,3 +134,13 @@ func Neighbours(b Bootstrap) (first, count int) {
 	}
 	return first, count
 }
+
+// RanksPerNode returns the number of ranks on each node.
+func RanksPerNode(b Bootstrap) []int {
+	members := b.Members()
+	counts := make([]int, members[len(members)-1].Node+1)
+	for _, m := range members {
+		counts[m.Node]++
+	}
+	return counts
+}

@@ -1,0 +1,50 @@
+package comm
+
+import (
+	"time"
+
+	"github.com/halometer/halometer/fabric"
+)
+
+// moving is a control plane that keeps a fabric moving while it waits. A peer
+// may need that to finish the transfer that this rank has already left.
+type moving struct {
+	fabric.Bootstrap
+	fabric fabric.Progressor
+}
+
+func keepMoving(b fabric.Bootstrap, f fabric.Fabric) fabric.Bootstrap {
+	if p, ok := f.(fabric.Progressor); ok {
+		return moving{b, p}
+	}
+	return b
+}
+
+func (m moving) Gather(data []byte) (all [][]byte, err error) {
+	m.during(func() { all, err = m.Bootstrap.Gather(data) })
+	return all, err
+}
+
+func (m moving) Broadcast(data []byte) (got []byte, err error) {
+	m.during(func() { got, err = m.Bootstrap.Broadcast(data) })
+	return got, err
+}
+
+// during moves the call to another goroutine, since the fabric is bound to this one.
+func (m moving) during(call func()) {
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		call()
+	}()
+	tick := time.NewTicker(time.Millisecond)
+	defer tick.Stop()
+	for {
+		m.fabric.Progress()
+		select {
+		case <-done:
+			return
+		case <-tick.C:
+		}
+	}
+}
