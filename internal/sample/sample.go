@@ -19,7 +19,7 @@ const MaxSamples = 100_000
 // Options steer the loop. Each zero value is a default.
 type Options struct {
 	Samples   int           // take exactly this many
-	Shortest  time.Duration // a sample is batched to last this long: 20 µs, some 500 readings of the clock
+	Shortest  time.Duration // a sample is batched to last this long: 200 µs, which dwarfs the clock and the ranks' uneven start
 	Budget    time.Duration // stop sampling after this long: 0.5 s
 	Tolerance float64       // the widest half interval of a settled median, as a share of it: 0.05
 }
@@ -44,7 +44,7 @@ const (
 // samples until the median's interval is tight or the budget is spent.
 // A sample is the slowest rank's time. All ranks get the same summary.
 func Measure(b fabric.Bootstrap, opts Options, run Timer) (Summary, error) {
-	opts.Shortest = cmp.Or(opts.Shortest, 20*time.Microsecond)
+	opts.Shortest = cmp.Or(opts.Shortest, 200*time.Microsecond)
 	opts.Budget = cmp.Or(opts.Budget, 500*time.Millisecond)
 	opts.Tolerance = cmp.Or(opts.Tolerance, 0.05)
 

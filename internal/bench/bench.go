@@ -1,0 +1,89 @@
+// Package bench is what the benchmarks run: the job that carries them to the
+// ranks, what a rank offers them there, and those that are made of plans.
+package bench
+
+import (
+	"slices"
+
+	"github.com/spf13/pflag"
+
+	"github.com/halometer/halometer/comm/plan"
+	"github.com/halometer/halometer/report"
+)
+
+// Benchmark is a command's own flags and what they mean. It travels to the
+// ranks as JSON, so the flags are bound to exported fields.
+type Benchmark interface {
+	// AddFlags binds the flags and sets their defaults.
+	AddFlags(*pflag.FlagSet)
+
+	// Ranks is how many ranks the flags imply, or 0 if they leave it open.
+	Ranks() int
+
+	// Rows returns the rows that Run would emit, without times. It starts and
+	// loads nothing. Its error is bad input.
+	Rows(Site) ([]report.Row, error)
+
+	// Run measures. All ranks call it together.
+	Run(*Env) error
+}
+
+// NativeUser is a Benchmark that needs a native library besides the driver.
+type NativeUser interface {
+	// Library loads it. An error means that this host lacks it.
+	Library() (name, version string, err error)
+}
+
+// The kinds of memory.
+const (
+	Host = "host"
+	CUDA = "cuda"
+)
+
+// Site is where, and on what, a benchmark runs or is simulated.
+type Site struct {
+	PerNode []int    // the ranks on each node
+	Hosts   []string // each node's name; nil in a simulation
+	Fabric  string   // as asked for; empty for a benchmark that uses none
+	Memory  string
+}
+
+// SiteOf describes the nodes of a placement that has one host name for each rank.
+func SiteOf(rankHosts []string) (s Site) {
+	for rank, host := range rankHosts {
+		if rank == 0 || host != rankHosts[rank-1] {
+			s.Hosts, s.PerNode = append(s.Hosts, host), append(s.PerNode, 0)
+		}
+		s.PerNode[len(s.PerNode)-1]++
+	}
+	return s
+}
+
+// Nodes says which ranks share a node.
+func (s Site) Nodes() plan.Nodes { return plan.NewNodes(s.PerNode) }
+
+// Ranks returns the number of ranks.
+func (s Site) Ranks() int { return s.Nodes().Ranks() }
+
+// Row begins a planned row at this site.
+func (s Site) Row(bench report.Bench, name string) report.Row {
+	return report.Row{
+		Bench: bench, Case: name, Source: report.Planned, Status: report.OK,
+		Fabric: s.Fabric, Memory: s.Memory, Ranks: s.Ranks(), Nodes: len(s.PerNode),
+	}
+}
+
+// parseAll parses a list of names, and drops repeats.
+func parseAll[T comparable](names []string, parse func(string) (T, error)) ([]T, error) {
+	var all []T
+	for _, name := range names {
+		value, err := parse(name)
+		if err != nil {
+			return nil, err
+		}
+		if !slices.Contains(all, value) {
+			all = append(all, value)
+		}
+	}
+	return all, nil
+}

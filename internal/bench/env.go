@@ -1,0 +1,155 @@
+package bench
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"github.com/halometer/halometer/comm"
+	"github.com/halometer/halometer/cuda"
+	"github.com/halometer/halometer/fabric"
+	"github.com/halometer/halometer/internal/pattern"
+	"github.com/halometer/halometer/internal/sample"
+	"github.com/halometer/halometer/report"
+)
+
+// Env is what a rank offers the benchmark that it is running.
+type Env struct {
+	rank Rank
+	task task
+	comm *comm.Comm
+
+	gpu       *cuda.Device
+	libraries map[string]string
+	links     []report.NICInfo // on rank 0
+	warned    []string
+	doubts    []string // about all rows in GPU memory
+}
+
+// Site says where the benchmark runs.
+func (e *Env) Site() Site { return e.task.site }
+
+// Boot returns the control plane.
+func (e *Env) Boot() fabric.Bootstrap {
+	if e.comm != nil {
+		return e.comm.Bootstrap()
+	}
+	return e.rank.Boot
+}
+
+// Rank returns this rank's number.
+func (e *Env) Rank() int { return e.rank.Boot.Rank() }
+
+// Comm returns the communicator, if the site has a fabric.
+func (e *Env) Comm() *comm.Comm { return e.comm }
+
+// GPU returns this rank's GPU if the site's memory is CUDA, and else nil.
+func (e *Env) GPU() *cuda.Device {
+	if e.task.Memory != CUDA {
+		return nil
+	}
+	return e.gpu
+}
+
+// Doubts lists what makes the times of this step hard to trust, for the
+// notes of its rows: a slower path than was hoped for, or a time-sliced GPU.
+func (e *Env) Doubts() (doubts []string) {
+	if e.comm != nil {
+		doubts = slices.Clone(e.comm.Notes())
+	}
+	if e.task.Memory == CUDA {
+		doubts = append(doubts, e.doubts...)
+	}
+	return doubts
+}
+
+// Phase says what the rank is doing, in words that follow "while".
+func (e *Env) Phase(phase string) { e.rank.Boot.Watch().SetPhase(phase) }
+
+// Sampling returns the options for [sample.Measure] that the user has set.
+func (e *Env) Sampling() sample.Options { return sample.Options{Samples: e.task.Samples} }
+
+// Emit reports a row. Only rank 0's call counts.
+func (e *Env) Emit(row report.Row) error { return e.emit(Event{Row: &row}) }
+
+// Find reports a finding, which makes the run exit 1. Only rank 0's call counts.
+func (e *Env) Find(finding report.Finding) error { return e.emit(Event{Finding: &finding}) }
+
+// Warn tells the user something once, on stderr. Only rank 0's call counts.
+func (e *Env) Warn(text string) error {
+	if slices.Contains(e.warned, text) {
+		return nil
+	}
+	e.warned = append(e.warned, text)
+	return e.emit(Event{Warning: text})
+}
+
+func (e *Env) emit(event Event) error {
+	if e.Rank() != 0 {
+		return nil
+	}
+	data, err := json.Marshal(event)
+	if err != nil {
+		return fmt.Errorf("reporting a result: %w", err)
+	}
+	return e.rank.Emit(data)
+}
+
+func (e *Env) openComm() (err error) {
+	e.Phase("opening the fabric " + e.task.Fabric)
+	var dev fabric.Device
+	if gpu := e.GPU(); gpu != nil {
+		dev = gpu
+	}
+	if e.comm, err = e.rank.Open(e.rank.Boot, e.task.Fabric, dev); err != nil {
+		return err
+	}
+	for _, note := range e.comm.Notes() {
+		if err := e.Warn(note); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (e *Env) closeComm() error {
+	c := e.comm
+	if e.comm = nil; c == nil {
+		return nil
+	}
+	e.Phase("closing the fabric " + c.Fabric())
+	return c.Close()
+}
+
+func (e *Env) closeGPU() error {
+	if e.gpu == nil {
+		return nil
+	}
+	return e.gpu.Close()
+}
+
+// Fill writes [pattern.Fill]'s bytes to a span, wherever it lives.
+func (e *Env) Fill(s fabric.Span, seed uint64) error {
+	if s.OnDevice() {
+		return e.gpu.Fill(s.Addr(), s.Size, seed)
+	}
+	pattern.Fill(s.Bytes(), seed)
+	return nil
+}
+
+// Poison writes [pattern.Poison]'s bytes to a span, wherever it lives.
+func (e *Env) Poison(s fabric.Span, seed uint64) error {
+	if s.OnDevice() {
+		return e.gpu.Poison(s.Addr(), s.Size, seed)
+	}
+	pattern.Poison(s.Bytes(), seed)
+	return nil
+}
+
+// Check is [pattern.Check] of a span, wherever it lives.
+func (e *Env) Check(s fabric.Span, seed uint64) (int64, error) {
+	if s.OnDevice() {
+		return e.gpu.Check(s.Addr(), s.Size, seed)
+	}
+	return pattern.Check(s.Bytes(), seed), nil
+}

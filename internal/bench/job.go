@@ -1,0 +1,153 @@
+package bench
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/halometer/halometer/comm"
+	"github.com/halometer/halometer/fabric"
+	"github.com/halometer/halometer/report"
+)
+
+// Job is what one launch runs. The front end sends it to every rank.
+type Job struct {
+	Steps []Step
+
+	// Lenient waives a step that a host lacks the hardware or library for, as
+	// a suite does. Otherwise that is an error.
+	Lenient bool
+}
+
+// Step is one benchmark on one fabric.
+type Step struct {
+	Name    string          // of its command, such as "gpu copy"
+	Spec    json.RawMessage // its Benchmark
+	Fabric  string
+	Memory  string
+	Samples int
+}
+
+// Event is one message from rank 0 to the front end. One field is set.
+type Event struct {
+	Step    *int            `json:",omitempty"` // the step that the next rows belong to
+	Run     *report.Run     `json:",omitempty"`
+	Row     *report.Row     `json:",omitempty"`
+	Finding *report.Finding `json:",omitempty"`
+	Warning string          `json:",omitempty"`
+	Refusal string          `json:",omitempty"` // bad input that only the ranks could see; the job ends
+}
+
+// Rank is one rank of a job, as its process sets it up.
+type Rank struct {
+	Boot fabric.Bootstrap
+	Emit func([]byte) error // to the front end; called on rank 0 only
+
+	// New returns an empty benchmark for a step's name.
+	New func(name string) Benchmark
+
+	// Open is comm.Open, but in tests.
+	Open func(b fabric.Bootstrap, name string, dev fabric.Device) (*comm.Comm, error)
+}
+
+// task is a step, made ready on a rank.
+type task struct {
+	Step
+	benchmark Benchmark
+	site      Site
+	rows      []report.Row
+	absent    error // agreed by all ranks
+}
+
+// Run runs the job on one rank. Whatever can be refused is refused before
+// anything is timed.
+func (j Job) Run(r Rank) error {
+	env := &Env{rank: r, libraries: map[string]string{}}
+	tasks, err := j.prepare(env)
+	if refusal := (refusal{}); errors.As(err, &refusal) {
+		return errors.Join(env.emit(Event{Refusal: refusal.Error()}), env.closeGPU())
+	}
+	if err != nil {
+		return err
+	}
+	if err := env.begin(); err != nil {
+		return err
+	}
+	for i, t := range tasks {
+		if err := env.emit(Event{Step: &i}); err != nil {
+			return err
+		}
+		if err := j.runTask(env, t); err != nil {
+			return err
+		}
+	}
+	return env.closeGPU()
+}
+
+// refusal is bad input that all ranks know of.
+type refusal struct{ error }
+
+func (j Job) prepare(env *Env) ([]task, error) {
+	env.Phase("checking what the hosts have")
+	members := env.Boot().Members()
+	site := Site{PerNode: fabric.RanksPerNode(env.Boot())}
+	for node := range site.PerNode {
+		site.Hosts = append(site.Hosts, members[site.Nodes().First(node)].Host)
+	}
+	tasks := make([]task, len(j.Steps))
+	for i, step := range j.Steps {
+		t := &tasks[i]
+		t.Step, t.benchmark, t.site = step, env.rank.New(step.Name), site
+		t.site.Fabric, t.site.Memory = step.Fabric, step.Memory
+		err := json.Unmarshal(step.Spec, t.benchmark)
+		if err != nil {
+			return nil, fmt.Errorf("reading the step %s: %w", step.Name, err)
+		}
+		if t.rows, err = Rows(t.benchmark, t.site); err != nil {
+			return nil, refusal{err}
+		}
+		if t.absent = env.require(t); t.absent != nil {
+			if j.Lenient && fabric.IsAgreed(t.absent) {
+				continue
+			}
+			return nil, t.absent
+		}
+		if err := env.afford(t); err != nil {
+			return nil, err
+		}
+	}
+	return tasks, nil
+}
+
+// Rows checks a benchmark's site and flags, and returns its planned rows.
+func Rows(b Benchmark, site Site) ([]report.Row, error) {
+	if site.Fabric != "" {
+		if err := comm.CheckFabric(site.Fabric, len(site.PerNode)); err != nil {
+			return nil, err
+		}
+	}
+	return b.Rows(site)
+}
+
+func (j Job) runTask(env *Env, t task) error {
+	env.task = t
+	if t.absent == nil && t.Fabric != "" {
+		t.absent = env.openComm()
+	}
+	if t.absent == nil {
+		if err := t.benchmark.Run(env); err != nil {
+			return err
+		}
+		return env.closeComm()
+	}
+	if !j.Lenient || !fabric.IsAgreed(t.absent) {
+		return t.absent
+	}
+	for _, row := range t.rows {
+		row.Source, row.Status, row.Reason = report.Measured, report.Waived, t.absent.Error()
+		if err := env.Emit(row); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,158 @@
+package bench
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/prometheus/procfs"
+
+	"github.com/halometer/halometer/fabric"
+	"github.com/halometer/halometer/report"
+)
+
+// facts is what one rank adds to the run record.
+type facts struct {
+	GPU       *report.GPUInfo
+	MPS       bool
+	LinkRate  float64
+	Libraries map[string]string
+}
+
+// begin gathers the run record, which the front end completes.
+func (e *Env) begin() (err error) {
+	members := e.Boot().Members()
+	me := members[e.Rank()]
+	mine := facts{LinkRate: linkRate(me.NIC), Libraries: e.libraries}
+	if e.gpu != nil {
+		info := e.gpu.Info()
+		mine.GPU = &report.GPUInfo{Host: me.Host, Index: info.Ordinal, Name: info.Name, UUID: info.UUID, PCI: info.PCI}
+		mine.MPS = info.MPS
+	}
+	var run report.Run
+	e.doubts, err = fabric.Decide(e.Boot(), mine, func(all []facts) []string {
+		run = describe(members, all)
+		return timeSlicing(all)
+	})
+	if err != nil || e.Rank() != 0 {
+		return err
+	}
+	e.links = run.NICs
+	if err := e.emit(Event{Run: &run}); err != nil {
+		return err
+	}
+	for _, note := range slices.Concat(run.Notes, e.doubts) {
+		if err := e.Warn(note); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func describe(members []fabric.Member, all []facts) report.Run {
+	run := report.Run{CPU: cpuModel(), Env: settings(), ClockCost: clockCost(), Libraries: maps.Clone(all[0].Libraries)}
+	note := func(text string) {
+		if !slices.Contains(run.Notes, text) {
+			run.Notes = append(run.Notes, text)
+		}
+	}
+	for rank, m := range members {
+		at := report.Placement{Rank: rank, Host: m.Host, CPUs: cpuList(m.CPUs), NIC: m.NIC, Address: m.Addr.String()}
+		if gpu := all[rank].GPU; gpu != nil {
+			if at.GPU = gpu.UUID; !slices.ContainsFunc(run.GPUs, func(g report.GPUInfo) bool { return g.UUID == gpu.UUID }) {
+				run.GPUs = append(run.GPUs, *gpu)
+			}
+		}
+		if nic := (report.NICInfo{Host: m.Host, Name: m.NIC, BytesPerS: all[rank].LinkRate}); !slices.Contains(run.NICs, nic) {
+			run.NICs = append(run.NICs, nic)
+		}
+		if m.Crowded {
+			note("ranks share processors, so their times include waiting for the scheduler")
+		}
+		for name, version := range all[rank].Libraries {
+			if first := all[0].Libraries[name]; first != "" && version != first {
+				note(fmt.Sprintf("%s has %s %s, but %s has %s", m.Host, name, version, members[0].Host, first))
+			}
+		}
+		run.Hosts, run.Placement = append(run.Hosts, m.Host), append(run.Placement, at)
+	}
+	return run
+}
+
+func timeSlicing(all []facts) []string {
+	seen := map[string]bool{}
+	for _, f := range all {
+		if f.GPU != nil {
+			if seen[f.GPU.UUID] && !f.MPS {
+				return []string{"ranks share a GPU without MPS, so their times are mostly its time slices"}
+			}
+			seen[f.GPU.UUID] = true
+		}
+	}
+	return nil
+}
+
+// linkRate returns the bytes per second of a physical interface, or 0. A
+// virtual one states a speed that limits nothing.
+func linkRate(nic string) float64 {
+	if _, err := os.Stat("/sys/class/net/" + nic + "/device"); err != nil {
+		return 0
+	}
+	text, _ := os.ReadFile("/sys/class/net/" + nic + "/speed")
+	megabits, _ := strconv.ParseFloat(strings.TrimSpace(string(text)), 64)
+	return max(megabits, 0) * 1e6 / 8
+}
+
+func cpuModel() string {
+	fs, err := procfs.NewDefaultFS()
+	if err != nil {
+		return ""
+	}
+	if cpus, _ := fs.CPUInfo(); len(cpus) > 0 {
+		return cpus[0].ModelName
+	}
+	return ""
+}
+
+// settings returns the variables that steer the native libraries.
+func settings() map[string]string {
+	env := map[string]string{}
+	for _, entry := range os.Environ() {
+		name, value, _ := strings.Cut(entry, "=")
+		if prefix, _, _ := strings.Cut(name, "_"); slices.Contains([]string{"UCX", "NCCL", "CUDA"}, prefix) {
+			env[name] = value
+		}
+	}
+	return env
+}
+
+// clockCost returns the seconds that one reading of the clock takes.
+func clockCost() float64 {
+	const readings = 1000
+	start, last := time.Now(), time.Duration(0)
+	for range readings {
+		last = time.Since(start)
+	}
+	return last.Seconds() / readings
+}
+
+// cpuList prints processors as Linux does: "0-3,8".
+func cpuList(cpus []int) string {
+	var ranges []string
+	for rest := slices.Sorted(slices.Values(cpus)); len(rest) > 0; {
+		n := 1
+		for n < len(rest) && rest[n] == rest[0]+n {
+			n++
+		}
+		text := strconv.Itoa(rest[0])
+		if n > 1 {
+			text += "-" + strconv.Itoa(rest[n-1])
+		}
+		ranges, rest = append(ranges, text), rest[n:]
+	}
+	return strings.Join(ranges, ",")
+}
