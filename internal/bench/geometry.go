@@ -122,6 +122,9 @@ func (g *Geometry) gridShapes(site Site) (shapes []Shape, err error) {
 	if problem.Precision, err = lattice.ParsePrecision(cmp.Or(g.Precision, string(lattice.Double))); err != nil {
 		return nil, err
 	}
+	if (problem.Action == lattice.DomainWall) != (len(g.Ls) > 0) {
+		return nil, fmt.Errorf("with --grid, --action dwf needs --Ls, and no other action has one: the action is %s and --Ls is %q", problem.Action, g.Ls.String())
+	}
 	for _, problem.Ls = range orElse(g.Ls, units.Counts{0}) {
 		shape, err := g.gridShape(site, problem)
 		if err != nil {
