@@ -128,7 +128,7 @@ func (d *draining) Test() (fabric.Status, error) {
 			return fabric.Idle, c.health()
 		}
 	}
-	return fabric.Done, nil
+	return fabric.Done, c.health()
 }
 
 func (*draining) Awaited() int { return fabric.NoPeer }
