@@ -1,0 +1,66 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/spf13/pflag"
+
+	"github.com/halometer/halometer/launch"
+)
+
+// launchFlags are the flags that say where and how ranks are started.
+type launchFlags struct {
+	config launch.Config
+	flags  *pflag.FlagSet
+}
+
+// register adds all of them.
+func (l *launchFlags) register(flags *pflag.FlagSet) {
+	c := &l.config
+	flags.IntVarP(&c.Ranks, "ranks", "n", 0, "number of ranks (default: what the layout, the hosts or the launcher imply, else 2)")
+	flags.IntVar(&c.RanksPerNode, "ranks-per-node", 0, "ranks on each host, whatever its slots")
+	l.registerHosts(flags)
+}
+
+// registerHosts adds those that a command with one rank on each host takes.
+func (l *launchFlags) registerHosts(flags *pflag.FlagSet) {
+	c := &l.config
+	l.flags = flags
+	flags.StringVar(&c.Hosts, "hosts", "", "`list` of hosts, such as a,b:4,n[01-08] (default: the Slurm or PBS allocation, else this host)")
+	flags.StringVar(&c.Hostfile, "hostfile", "", "`file` of hosts, as Open MPI, MPICH or PBS write it")
+	flags.DurationVar(&c.Timeout, "timeout", launch.DefaultTimeout, "end the job when nothing has moved for this long")
+	flags.StringVar(&c.SSH, "ssh", "ssh", "`command` that reaches other hosts, with any options")
+	flags.StringArrayVar(&c.Env, "env", nil, "set `NAME=VALUE` on every rank, or forward NAME; may be repeated")
+	flags.StringVar(&c.Interface, "interface", "", "`name or subnet` of the network between hosts, or a list (default: the fastest that peers reach)")
+	flags.StringVar(&c.Rendezvous, "rendezvous", "", "shared `folder`, or HOST:PORT, where ranks of srun or mpirun meet (default: ~/.halometer)")
+	rivals(flags, "hosts", "hostfile")
+}
+
+// resolve places the job. layoutRanks is what a layout implies, or 0.
+// Nothing is started or contacted.
+func (l *launchFlags) resolve(layoutRanks int) (*launch.Placement, error) {
+	c := l.config
+	c.LayoutRanks, c.DefaultRanks = layoutRanks, 2
+	// To the launcher a zero means "not given".
+	for _, name := range []string{"ranks", "ranks-per-node", "timeout", "hosts", "hostfile"} {
+		if f := l.flags.Lookup(name); f != nil && f.Changed {
+			switch value := f.Value.String(); value {
+			case "0", "0s":
+				return nil, badInput(fmt.Errorf("--%s %s: give more than zero, or leave it out", name, value))
+			case "":
+				return nil, badInput(fmt.Errorf("--%s is empty: name the hosts, or leave it out to run on this host", name))
+			}
+		}
+	}
+	placement, err := launch.Resolve(c)
+	return placement, launchError(err)
+}
+
+// launchError gives an error of the launcher its exit status.
+func launchError(err error) error {
+	if errors.As(err, new(*launch.InputError)) {
+		return badInput(err)
+	}
+	return err
+}
