@@ -6,6 +6,8 @@ import (
 	"io"
 
 	"github.com/spf13/cobra"
+
+	"github.com/halometer/halometer/launch"
 )
 
 // The exit statuses other than success.
@@ -52,8 +54,11 @@ func exitStatus(err error, stderr io.Writer) int {
 	if err == nil {
 		return 0
 	}
-	fmt.Fprintln(stderr, "halometer:", err)
 	exit := exitError{status: exitBadInput}
 	errors.As(err, &exit)
+	if exit.status == exitBadInput && launch.Follower() {
+		return 0 // the job's first process has the same flags, and says it once
+	}
+	fmt.Fprintln(stderr, "halometer:", err)
 	return exit.status
 }

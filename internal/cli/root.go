@@ -8,6 +8,8 @@ import (
 	"github.com/rs/zerolog"
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
+
+	"github.com/halometer/halometer/launch"
 )
 
 // app is what all commands share.
@@ -17,8 +19,10 @@ type app struct {
 	log            zerolog.Logger
 }
 
-// Main runs a command line and returns its exit status.
+// Main runs a command line and returns its exit status. In a process that the
+// launcher started, it does that process's work and never returns.
 func Main(args []string, stdout, stderr io.Writer) int {
+	launch.Main(program)
 	a := &app{args: args, stdout: stdout, stderr: stderr}
 	a.log = zerolog.New(zerolog.ConsoleWriter{
 		Out:          stderr,

@@ -1,0 +1,101 @@
+package cli
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/halometer/halometer/comm"
+	"github.com/halometer/halometer/internal/bench"
+	"github.com/halometer/halometer/internal/sample"
+)
+
+// benchmarkKind is a command that runs on ranks, and so also a step of a suite.
+type benchmarkKind struct {
+	new func() bench.Benchmark
+
+	// gpuOnly says that it runs on the GPU with no fabric, so that it takes
+	// neither --fabric nor --memory.
+	gpuOnly bool
+
+	// solo says that it takes one rank, not two, where nothing says otherwise.
+	solo bool
+}
+
+// benchmarks holds the kinds by the words that name them, such as "gpu copy".
+var benchmarks = map[string]benchmarkKind{}
+
+// request is a benchmark with the flags that all benchmarks share.
+type request struct {
+	name      string
+	benchmark bench.Benchmark
+	fabrics   []string
+	memory    string
+	samples   int
+}
+
+// newRequest returns a request whose flags are bound to a set.
+func newRequest(name string, flags *pflag.FlagSet) *request {
+	kind := benchmarks[name]
+	r := &request{name: name, benchmark: kind.new(), fabrics: []string{""}, memory: bench.CUDA}
+	r.benchmark.AddFlags(flags)
+	if !kind.gpuOnly {
+		flags.StringSliceVar(&r.fabrics, "fabric", []string{comm.Auto}, "`fabrics` to run on, each in turn: "+strings.Join(comm.Fabrics(), ", "))
+		flags.StringVar(&r.memory, "memory", bench.Host, "where the buffers are: host or cuda")
+	}
+	flags.IntVar(&r.samples, "samples", 0, "take exactly this many samples (default: until the median is settled)")
+	return r
+}
+
+// steps returns a step for each fabric.
+func (r *request) steps() ([]bench.Step, error) {
+	memory := strings.ToLower(r.memory)
+	switch {
+	case memory != bench.Host && memory != bench.CUDA:
+		return nil, fmt.Errorf("unknown memory %q: choose host or cuda", r.memory)
+	case r.samples < 0 || r.samples > sample.MaxSamples:
+		return nil, fmt.Errorf("--samples is %d: give a number from 1 to %d", r.samples, sample.MaxSamples)
+	case !benchmarks[r.name].gpuOnly && (len(r.fabrics) == 0 || slices.Contains(r.fabrics, "")):
+		return nil, comm.CheckFabric("", 1)
+	}
+	spec, err := json.Marshal(r.benchmark)
+	steps := make([]bench.Step, len(r.fabrics))
+	for i, name := range r.fabrics {
+		steps[i] = bench.Step{Name: r.name, Spec: spec, Fabric: strings.ToLower(strings.TrimSpace(name)), Memory: memory, Samples: r.samples}
+	}
+	return steps, err
+}
+
+// jobFlags are the flags of a command that launches ranks.
+type jobFlags struct {
+	launch launchFlags
+	output outputFlags
+	dryRun bool
+}
+
+func (j *jobFlags) add(flags *pflag.FlagSet) {
+	j.launch.register(flags)
+	j.output.add(flags)
+	flags.BoolVar(&j.dryRun, "dry-run", false, "show the placement, sizes and memory, but start and contact nothing")
+}
+
+// measuring makes cmd the command of one of the benchmarks.
+func (a *app) measuring(name string, cmd *cobra.Command) *cobra.Command {
+	cmd.Flags().SortFlags = false
+	request := newRequest(name, cmd.Flags())
+	var flags jobFlags
+	flags.add(cmd.Flags())
+	cmd.Args = cobra.NoArgs
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		s := &session{app: a, flags: flags}
+		if err := s.add(request, nil); err != nil {
+			return badInput(err)
+		}
+		return s.run(cmd.Context())
+	}
+	return cmd
+}

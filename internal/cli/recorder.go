@@ -1,0 +1,167 @@
+package cli
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/schollz/progressbar/v3"
+
+	"github.com/halometer/halometer/internal/bench"
+	"github.com/halometer/halometer/internal/buildinfo"
+	"github.com/halometer/halometer/launch"
+	"github.com/halometer/halometer/report"
+)
+
+// recorder writes what rank 0 reports, and keeps the verdict.
+type recorder struct {
+	*session
+	out       report.Writer
+	placement *launch.Placement
+	bar       *progressbar.ProgressBar // nil off a terminal
+
+	begun   bool
+	step    int
+	rows    int
+	failed  []report.Row
+	blamed  []report.Finding
+	refusal error
+}
+
+func (s *session) newRecorder(out report.Writer, placement *launch.Placement) *recorder {
+	r := &recorder{session: s, out: out, placement: placement}
+	total := 0
+	for _, step := range s.steps {
+		total += len(step.rows)
+	}
+	if isTerminal(s.stderr) && !s.flags.dryRun && total > 0 {
+		r.bar = progressbar.NewOptions(total, progressbar.OptionSetWriter(s.stderr), progressbar.OptionSetDescription("measuring"),
+			progressbar.OptionShowCount(), progressbar.OptionClearOnFinish(), progressbar.OptionSetRenderBlankState(true))
+	}
+	return r
+}
+
+// newRun completes a run record with what says who made it.
+func (a *app) newRun(run report.Run) report.Run {
+	run.Version, run.Time = buildinfo.Version(), time.Now().UTC().Truncate(time.Second)
+	words := []string{"halometer"}
+	for i, arg := range a.args {
+		flag, value := "", arg
+		if rest, joined := strings.CutPrefix(arg, "--env="); joined {
+			flag, value = "--env=", rest
+		}
+		if name, _, set := strings.Cut(value, "="); set && (flag != "" || i > 0 && a.args[i-1] == "--env") {
+			arg = flag + name + "=..." // the value may be a secret
+		}
+		words = append(words, arg)
+	}
+	run.Command = strings.Join(words, " ")
+	return run
+}
+
+func (r *recorder) begin(run report.Run) error {
+	r.begun, run.Launcher = true, r.placement.Launcher
+	return r.out.Begin(r.newRun(run))
+}
+
+// rehearse writes the planned rows.
+func (r *recorder) rehearse() error {
+	if err := r.begin(report.Run{Hosts: r.placement.Hosts}); err != nil {
+		return err
+	}
+	for _, step := range r.steps {
+		for _, row := range step.rows {
+			if err := r.out.Row(row); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (r *recorder) receive(message []byte) error {
+	var event bench.Event
+	if err := json.Unmarshal(message, &event); err != nil {
+		return fmt.Errorf("reading a message from rank 0: %w", err)
+	}
+	if r.bar != nil {
+		_ = r.bar.Clear() // the bar is a courtesy, and never fails a run
+		defer func() { _ = r.bar.Set(min(r.rows, r.bar.GetMax()-1)); _ = r.bar.RenderBlank() }()
+	}
+	switch {
+	case event.Step != nil:
+		r.step = *event.Step
+	case event.Run != nil:
+		return wrote(r.begin(*event.Run))
+	case event.Row != nil:
+		return wrote(r.row(*event.Row))
+	case event.Finding != nil:
+		r.blamed = append(r.blamed, *event.Finding)
+		return wrote(r.out.Finding(*event.Finding))
+	case event.Refusal != "":
+		r.refusal = badInput(errors.New(event.Refusal))
+	default:
+		r.log.Warn().Msg(event.Warning)
+	}
+	return nil
+}
+
+func wrote(err error) error {
+	if err != nil {
+		return fmt.Errorf("writing the results: %w", err)
+	}
+	return nil
+}
+
+func (r *recorder) row(row report.Row) error {
+	if judge := r.steps[r.step].judge; judge != nil {
+		judge(&row)
+	}
+	if r.rows++; row.Status == report.Failed {
+		r.failed = append(r.failed, row)
+	}
+	return r.out.Row(row)
+}
+
+// finish writes the end record, and returns the command's error.
+func (r *recorder) finish(err error) error {
+	if r.bar != nil {
+		_ = r.bar.Finish()
+	}
+	err = cmp.Or(r.refusal, err, verdict(r.failed, r.rows, r.blamed))
+	if !r.begun {
+		if r.flags.output.file == "" && r.flags.output.format != string(report.JSONL) {
+			return err // nobody needs a heading for no rows
+		}
+		_ = r.begin(report.Run{Hosts: r.placement.Hosts}) // End reports a broken writer
+	}
+	return cmp.Or(err, wrote(r.out.End(endOf(err))))
+}
+
+func endOf(err error) report.End {
+	switch {
+	case err == nil:
+		return report.End{Status: report.OK}
+	case errors.Is(err, launch.ErrInterrupted):
+		return report.End{Status: report.Interrupted, Reason: err.Error()}
+	}
+	return report.End{Status: report.Failed, Reason: err.Error()}
+}
+
+func verdict(failed []report.Row, rows int, blamed []report.Finding) error {
+	if len(failed) > 0 {
+		first := failed[0]
+		return fmt.Errorf("%d of %d rows failed, first %s %s of %d bytes: %s", len(failed), rows, first.Bench, first.Case, first.Bytes, first.Reason)
+	}
+	names := make([]string, len(blamed))
+	for i, f := range blamed {
+		names[i] = fmt.Sprintf("%s %s", f.Kind, strings.Join(f.Hosts, " - "))
+	}
+	if len(names) > 0 {
+		return fmt.Errorf("slow: %s", strings.Join(names, ", "))
+	}
+	return nil
+}

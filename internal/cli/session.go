@@ -1,0 +1,116 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+
+	"github.com/halometer/halometer/internal/bench"
+	"github.com/halometer/halometer/internal/hostmem"
+	"github.com/halometer/halometer/launch"
+	"github.com/halometer/halometer/report"
+)
+
+// session is the front end of one launch.
+type session struct {
+	*app
+	flags jobFlags
+
+	job    bench.Job
+	steps  []sessionStep // beside the job's
+	paired bool          // some step wants two ranks where nothing says otherwise
+}
+
+type sessionStep struct {
+	benchmark bench.Benchmark
+	judge     func(*report.Row) // may fail a row; nil if none does
+	rows      []report.Row      // as planned
+}
+
+func (s *session) add(r *request, judge func(*report.Row)) error {
+	steps, err := r.steps()
+	s.job.Steps = append(s.job.Steps, steps...)
+	for range steps {
+		s.steps = append(s.steps, sessionStep{benchmark: r.benchmark, judge: judge})
+	}
+	s.paired = s.paired || !benchmarks[r.name].solo
+	return err
+}
+
+func (s *session) run(ctx context.Context) error {
+	placement, err := s.place()
+	if err != nil {
+		return err
+	}
+	if !placement.FrontEnd {
+		if s.flags.dryRun {
+			return nil
+		}
+		return placement.Run(ctx, launch.Job{})
+	}
+	if !s.flags.dryRun {
+		defer placement.Close()
+	}
+	if err := s.plan(placement); err != nil {
+		return badInput(err)
+	}
+	out, err := s.openOutput(s.flags.output)
+	if err != nil {
+		return err
+	}
+	recorder := s.newRecorder(out, placement)
+	if s.flags.dryRun {
+		err = recorder.rehearse()
+	} else {
+		err = s.launch(ctx, placement, recorder)
+	}
+	err = recorder.finish(err)
+	return cmp.Or(err, out.Close())
+}
+
+func (s *session) place() (*launch.Placement, error) {
+	layoutRanks := 0
+	for _, step := range s.steps {
+		layoutRanks = cmp.Or(layoutRanks, step.benchmark.Ranks())
+	}
+	if !s.paired {
+		s.flags.launch.config.DefaultRanks = 1
+	}
+	return s.flags.launch.resolve(layoutRanks)
+}
+
+// plan lists each step's rows, and so finds bad input before a rank starts.
+// Where the placement is only a guess, the ranks find it instead.
+func (s *session) plan(placement *launch.Placement) (err error) {
+	site := bench.SiteOf(placement.Hosts)
+	for i, step := range s.job.Steps {
+		site.Fabric, site.Memory = step.Fabric, step.Memory
+		if s.steps[i].rows, err = bench.Rows(s.steps[i].benchmark, site); err != nil {
+			if placement.Guessed && !s.flags.dryRun {
+				return nil
+			}
+			return err
+		}
+		if placement.Launcher != "local" || step.Memory != bench.Host {
+			continue
+		}
+		if free, err := hostmem.Available(); err == nil {
+			err = bench.Fit(bench.Largest(s.steps[i].rows), site.Ranks(), free, site.Hosts[0])
+			if err != nil && !s.flags.dryRun {
+				return err
+			} else if err != nil {
+				s.log.Warn().Msg(err.Error())
+			}
+		}
+	}
+	return nil
+}
+
+func (s *session) launch(ctx context.Context, placement *launch.Placement, r *recorder) error {
+	spec, err := json.Marshal(s.job)
+	if err != nil {
+		return err
+	}
+	s.log.Debug().Int("ranks", len(placement.Hosts)).Str("launcher", placement.Launcher).Msg("starting")
+	return launchError(placement.Run(ctx, launch.Job{Spec: spec, Receive: r.receive, Stderr: s.stderr}))
+}
