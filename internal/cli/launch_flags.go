@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
@@ -41,7 +42,7 @@ func (l *launchFlags) registerHosts(flags *pflag.FlagSet) {
 // Nothing is started or contacted.
 func (l *launchFlags) resolve(layoutRanks int) (*launch.Placement, error) {
 	c := l.config
-	c.LayoutRanks, c.DefaultRanks = layoutRanks, 2
+	c.LayoutRanks, c.DefaultRanks = layoutRanks, cmp.Or(c.DefaultRanks, 2)
 	// To the launcher a zero means "not given".
 	for _, name := range []string{"ranks", "ranks-per-node", "timeout", "hosts", "hostfile"} {
 		if f := l.flags.Lookup(name); f != nil && f.Changed {
