@@ -33,7 +33,7 @@ func (p Problem) Check() error {
 	if d := slices.IndexFunc(p.Grid[:], func(n int) bool { return n%2 != 0 }); d >= 0 {
 		return fmt.Errorf("grid %v has %d sites in %c: every extent must be even", p.Grid, p.Grid[d], dimNames[d])
 	}
-	if _, ok := faceProduct(p.Grid.Volume(), p.Slices(), p.faceSiteBytes()); !ok {
+	if _, ok := faceProduct(p.Grid.Volume(), p.Slices(), p.sliceBytes()); !ok {
 		return fmt.Errorf("grid %v with Ls %d has fields of more than 2^56 bytes: choose a smaller one", p.Grid, p.Slices())
 	}
 	return nil
@@ -47,8 +47,10 @@ func (p Problem) Slices() int {
 	return 1
 }
 
-// faceSiteBytes is what one site of a face sends for one slice, all layers.
-func (p Problem) faceSiteBytes() int {
+// FaceSiteBytes returns what one site of a face sends: all its layers and slices.
+func (p Problem) FaceSiteBytes() int { return p.Slices() * p.sliceBytes() }
+
+func (p Problem) sliceBytes() int {
 	c := p.Action.cost()
 	return c.depth * p.Precision.siteBytes(c.faceReals)
 }
@@ -98,7 +100,7 @@ func (p Problem) faces(layout Extent) Faces {
 	var f Faces
 	for d, n := range p.Grid.Over(layout) {
 		if layout[d] > 1 {
-			f[d] = int64(p.Sites(layout) / n * p.Slices() * p.faceSiteBytes())
+			f[d] = int64(p.Sites(layout) / n * p.FaceSiteBytes())
 		}
 	}
 	return f
