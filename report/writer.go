@@ -41,7 +41,11 @@ func NewWriter(w io.Writer, format Format) (Writer, error) {
 	case CSV:
 		return newCSVWriter(w), nil
 	}
-	return nil, fmt.Errorf("unknown format %q: use table, jsonl or csv", format)
+	return nil, unknownFormat(format)
+}
+
+func unknownFormat(format Format) error {
+	return fmt.Errorf("unknown format %q: use table, jsonl or csv", format)
 }
 
 // recordKind is the "type" of a line of a result file.

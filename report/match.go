@@ -1,0 +1,186 @@
+package report
+
+import (
+	"cmp"
+	"slices"
+	"unique"
+)
+
+// sweep identifies the rows of one side that differ only in size or cell.
+type sweep struct {
+	family unique.Handle[family]
+	setup  unique.Handle[setup]
+}
+
+func (p *point) sweep() sweep { return sweep{p.key.family, p.setup} }
+
+// The partners of a row of A that has none in B.
+const (
+	noPartner  = -1
+	superseded = -2 // a check row whose pair was measured again
+)
+
+// matcher finds each row of A its partner in B: the row with the same key that
+// was measured most alike.
+type matcher struct {
+	a, b      []point
+	partner   []int32 // by row of A
+	taken     []bool  // by row of B
+	inA, inB  map[sweep]bool
+	raced     map[sweep]bool // sweeps of A with several algorithms at one size
+	distances map[[2]unique.Handle[setup]]int32
+}
+
+func match(a, b []point) *matcher {
+	m := &matcher{a: a, b: b, partner: make([]int32, len(a)), taken: make([]bool, len(b)),
+		inA: sweepsOf(a), inB: sweepsOf(b), raced: map[sweep]bool{}, distances: map[[2]unique.Handle[setup]]int32{}}
+	// The rows of each key, as linked lists in the files' order; 0 ends a list.
+	heads := make(map[pointKey][2]int32, len(a))
+	next := [2][]int32{make([]int32, len(a)), make([]int32, len(b))}
+	for side, points := range [][]point{a, b} {
+		for i := len(points) - 1; i >= 0; i-- {
+			head := heads[points[i].key]
+			next[side][i], head[side] = head[side], int32(i+1)
+			heads[points[i].key] = head
+		}
+	}
+	var group [2][]int32
+	for _, head := range heads {
+		for side := range group {
+			group[side] = group[side][:0]
+			for i := head[side]; i > 0; i = next[side][i-1] {
+				group[side] = append(group[side], i-1)
+			}
+		}
+		m.matchGroup(group[0], group[1])
+	}
+	return m
+}
+
+func sweepsOf(points []point) map[sweep]bool {
+	set := map[sweep]bool{}
+	for i := range points {
+		set[points[i].sweep()] = true
+	}
+	return set
+}
+
+// twin is all that tells rows with one key apart.
+type twin struct {
+	setup     unique.Handle[setup]
+	algorithm string
+}
+
+func (p *point) twin() twin { return twin{p.setup, p.route.Value().algorithm} }
+
+func (m *matcher) pair(i, j int32) { m.partner[i], m.taken[j] = j, true }
+
+func (m *matcher) matchGroup(as, bs []int32) {
+	for _, i := range as {
+		m.partner[i] = noPartner
+	}
+	if len(as) == 1 && len(bs) == 1 && m.mayPair(as[0], bs[0]) {
+		m.pair(as[0], bs[0])
+		return
+	}
+	as = latest(m.a, as, func(i int32) { m.partner[i] = superseded })
+	bs = latest(m.b, bs, func(j int32) { m.taken[j] = true })
+	waiting := map[twin][]int32{}
+	for _, j := range bs {
+		waiting[m.b[j].twin()] = append(waiting[m.b[j].twin()], j)
+	}
+	algorithms := map[unique.Handle[setup]]string{}
+	for _, i := range as {
+		t := m.a[i].twin()
+		if queue := waiting[t]; len(queue) > 0 {
+			m.pair(i, queue[0])
+			waiting[t] = queue[1:]
+		}
+		if other, ok := algorithms[t.setup]; ok && other != t.algorithm {
+			m.raced[m.a[i].sweep()] = true
+		}
+		algorithms[t.setup] = t.algorithm
+	}
+	m.matchNearest(as, bs)
+	m.matchRepeats(as)
+}
+
+// latest drops the check rows that a later one replaces.
+func latest(points []point, group []int32, drop func(int32)) []int32 {
+	if len(group) < 2 || points[group[0]].key.family.Value().bench != Check {
+		return group
+	}
+	last := map[string]int32{}
+	for _, i := range group {
+		last[points[i].setup.Value().fabric] = i
+	}
+	return slices.DeleteFunc(group, func(i int32) bool {
+		replaced := last[points[i].setup.Value().fabric] != i
+		if replaced {
+			drop(i)
+		}
+		return replaced
+	})
+}
+
+// mayPair keeps a hole in one sweep from being filled out of another, where
+// both files have the sweep.
+func (m *matcher) mayPair(i, j int32) bool {
+	a, b := m.a[i].sweep(), m.b[j].sweep()
+	return a == b || !m.inB[a] && !m.inA[b]
+}
+
+// matchNearest pairs the rows that are left, the most alike first. Where many
+// share a key, each looks only at those near its place in the file.
+func (m *matcher) matchNearest(as, bs []int32) {
+	const reach = 32
+	as = slices.DeleteFunc(slices.Clone(as), func(i int32) bool { return m.partner[i] != noPartner })
+	bs = slices.DeleteFunc(bs, func(j int32) bool { return m.taken[j] })
+	type candidate struct{ i, j, distance int32 }
+	var candidates []candidate
+	for n, i := range as {
+		for _, j := range bs[min(max(n-reach, 0), len(bs)):min(n+reach, len(bs))] {
+			if m.mayPair(i, j) {
+				candidates = append(candidates, candidate{i, j, m.distance(i, j)})
+			}
+		}
+	}
+	slices.SortStableFunc(candidates, func(x, y candidate) int { return cmp.Compare(x.distance, y.distance) })
+	for _, c := range candidates {
+		if m.partner[c.i] == noPartner && !m.taken[c.j] {
+			m.pair(c.i, c.j)
+		}
+	}
+}
+
+// distance has a bit for each difference, the weightiest highest.
+func (m *matcher) distance(i, j int32) int32 {
+	a, b := m.a[i].twin(), m.b[j].twin()
+	setups := [2]unique.Handle[setup]{a.setup, b.setup}
+	d, known := m.distances[setups]
+	if !known {
+		others := b.setup.Value().attributes()
+		for n, attr := range a.setup.Value().attributes() {
+			if d *= 2; attr != others[n] {
+				d++
+			}
+		}
+		m.distances[setups] = d
+	}
+	if d *= 2; a.algorithm != b.algorithm {
+		d++
+	}
+	return d
+}
+
+// matchRepeats lets a row that A has twice and B once share that partner.
+func (m *matcher) matchRepeats(as []int32) {
+	partners := map[twin]int32{}
+	for _, i := range as {
+		if j, ok := partners[m.a[i].twin()]; ok && m.partner[i] == noPartner {
+			m.partner[i] = j
+		} else if m.partner[i] >= 0 {
+			partners[m.a[i].twin()] = m.partner[i]
+		}
+	}
+}
