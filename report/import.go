@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/halometer/halometer/internal/natural"
 )
 
 // importer reads one tool's output.
@@ -242,10 +244,10 @@ func parseCount(s string) int {
 // startsRow reports whether fields open with a size and go on, if at all, with
 // a figure. A warning that happens to start with a number does not.
 func startsRow(fields []string) bool {
-	if len(fields) == 0 || digitRun(fields[0]) != len(fields[0]) {
+	if len(fields) == 0 || natural.Digits(fields[0]) != len(fields[0]) {
 		return false
 	}
-	if len(fields) == 1 || digitRun(fields[1]) > 0 {
+	if len(fields) == 1 || natural.Digits(fields[1]) > 0 {
 		return true
 	}
 	_, err := strconv.ParseFloat(strings.TrimPrefix(fields[1], "-"), 64) // nan, inf or negative

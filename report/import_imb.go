@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+
+	"github.com/halometer/halometer/internal/natural"
 )
 
 var imbBanner = lazyRegexp(`^#\s+Intel ?\(R\) MPI Benchmarks?(?: Suite)? V?(.*?), `)
@@ -35,7 +37,7 @@ func readIMB(l *toolLog) error {
 			b.columns = fields
 		case strings.HasPrefix(line, "#"):
 			b.scanComment(i, line)
-		case b.base.Case != "" && b.columns != nil && (startsRow(fields) || digitRun(line) > 0 && imbGaveUp(line) != ""):
+		case b.base.Case != "" && b.columns != nil && (startsRow(fields) || natural.Digits(line) > 0 && imbGaveUp(line) != ""):
 			b.scanRow(i, fields)
 		case b.running && b.lastWords == "" && aborts(line):
 			b.lastWords = excerpt(line)

@@ -6,6 +6,8 @@ import (
 	"math"
 	"slices"
 	"strings"
+
+	"github.com/halometer/halometer/internal/natural"
 )
 
 var (
@@ -58,7 +60,7 @@ func (r ncclRow) result(inPlace bool) []string {
 // the root, where the operation has them.
 func (r ncclRow) settings() (reduction string, rooted bool) {
 	for _, s := range r.fields[3 : len(r.fields)-2*ncclResultFields] {
-		if digitRun(s) > 0 {
+		if natural.Digits(s) > 0 {
 			rooted = true
 		} else if s != "-1" && s != "none" {
 			reduction = s
@@ -122,7 +124,7 @@ func (n *ncclRun) scanText(i int, line string) {
 		n.lastWords = excerpt(line)
 	}
 	fields := strings.Fields(n.withoutDebug(line))
-	if n.headings == nil || len(fields) == 0 || digitRun(fields[0]) == 0 {
+	if n.headings == nil || len(fields) == 0 || natural.Digits(fields[0]) == 0 {
 		return
 	}
 	if last := len(n.rows) - 1; last >= 0 && len(n.rows[last].fields) < ncclLeastFields && len(fields) < ncclLeastFields {

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/halometer/halometer/internal/natural"
 )
 
 var (
@@ -145,7 +147,7 @@ func (t *nvText) scan(i int, line string) {
 	case has("nvbandwidth Version"):
 		t.closeRun()
 		t.library("nvbandwidth", value)
-		t.banner, t.closing = true, naturalOrder(value, "v0.6") >= 0
+		t.banner, t.closing = true, natural.Compare(value, "v0.6") >= 0
 	case has("Driver Version"):
 		t.library("driver", value)
 	case has("Device "):
@@ -162,7 +164,7 @@ func (t *nvText) scan(i int, line string) {
 	case t.matrix.Name != "" && (has("ERROR") || has("[CUDA_ERROR") || aborts(line)):
 		t.fail(nvRow(t.matrix.Name), excerpt(line))
 		t.matrix, t.pending, t.closing = nvMatrix{}, false, false
-	case t.matrix.Description != "" && digitRun(line) > 0:
+	case t.matrix.Description != "" && natural.Digits(line) > 0:
 		t.scanCells(i, strings.Fields(line))
 	}
 }

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/halometer/halometer/internal/natural"
 )
 
 var (
@@ -125,7 +127,7 @@ func newOSUTable(l *toolLog, test string, hosts []string, memoryUnknown bool) (*
 
 func (t *osuTable) scan(i int, line string) {
 	fields := strings.Fields(line)
-	if t.base.Case == "barrier" && len(fields) > 0 && digitRun(line) > 0 && !slices.Contains(t.columns, "Size") {
+	if t.base.Case == "barrier" && len(fields) > 0 && natural.Digits(line) > 0 && !slices.Contains(t.columns, "Size") {
 		fields = append([]string{"0"}, fields...)
 	}
 	switch {

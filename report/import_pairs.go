@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/halometer/halometer/internal/natural"
 )
 
 // pairsMessage is the size that mpi_nxnlatbw measures bandwidth with.
@@ -82,7 +84,9 @@ func (h pairsHeading) isRow(cells []string) bool {
 		return false
 	}
 	isName := func(s string) bool { return s != "" && (len(cells) > h.bandwidth || !strings.Contains(s, " ")) }
-	hasFigure := func(i int) bool { return i < len(cells) && digitRun(cells[i]) > 0 && !strings.Contains(cells[i], " ") }
+	hasFigure := func(i int) bool {
+		return i < len(cells) && natural.Digits(cells[i]) > 0 && !strings.Contains(cells[i], " ")
+	}
 	return isName(cells[h.from]) && isName(cells[h.to]) && (hasFigure(h.latency) || hasFigure(h.bandwidth))
 }
 

@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/halometer/halometer/internal/natural"
 )
 
 // blame explains slow pairs by as few nodes as it can, and the rest by paths.
@@ -164,7 +166,7 @@ func (b *blame) findings() []Finding {
 		found = append(found, Finding{SlowPath, sortedSet([]string{b.hosts[pair[0]], b.hosts[pair[1]]}), strings.Join(reasons, "; ")})
 	}
 	slices.SortFunc(found, func(x, y Finding) int {
-		return cmp.Or(cmp.Compare(x.Kind, y.Kind), slices.CompareFunc(x.Hosts, y.Hosts, naturalOrder))
+		return cmp.Or(cmp.Compare(x.Kind, y.Kind), slices.CompareFunc(x.Hosts, y.Hosts, natural.Compare))
 	})
 	return found
 }

@@ -57,6 +57,16 @@ type ReadOptions struct {
 	Visit func(*Row)
 }
 
+func (o ReadOptions) check() error {
+	if o.Op != "" && opName(o.Op) == "" && !isP2PTest(o.Op) {
+		return fmt.Errorf("unknown operation %q: use barrier, allreduce, reduce, broadcast, allgather, reduce-scatter, alltoall, sendrecv, gather, scatter, latency, bw, bibw or rate", o.Op)
+	}
+	if o.Ranks < 0 || o.Ranks > maxRanks {
+		return fmt.Errorf("%d ranks: give a number from 1 to %d", o.Ranks, maxRanks)
+	}
+	return nil
+}
+
 // ReadFile reads a result file or the output of any tool that we know, which it
 // recognises by content. A run that failed or was cut off is no error: File.End
 // says so, and the finished rows are kept.
@@ -74,6 +84,9 @@ func ReadFile(path string, opts ReadOptions) (*File, error) {
 
 // Read is ReadFile for a stream, which goes by name in messages.
 func Read(r io.Reader, name string, opts ReadOptions) (*File, error) {
+	if err := opts.check(); err != nil {
+		return nil, err
+	}
 	f := &File{Name: name, End: End{Status: OK}, visit: opts.Visit}
 	if err := f.read(newLineReader(r), opts); err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)

@@ -99,7 +99,7 @@ func (s *Side) add(r *Row) {
 		p.rate = p.moved / p.time
 	}
 	if r.Bench == Size {
-		p.rate = r.GflopsPerNode
+		p.rate, p.route = r.GflopsPerNode, unique.Make(route{algorithm: joinSet(" ", r.Layout, labelled("block", r.Block))})
 	}
 	if r.Low > 0 && r.Low <= r.Median && r.Median <= r.High {
 		p.lo, p.hi = r.Low/r.Median, r.High/r.Median
@@ -158,7 +158,11 @@ func setupOf(r *Row) setup {
 		grid: r.Grid, action: r.Action, precision: r.Precision,
 		ranks: r.Ranks, nodes: r.Nodes, window: r.Window, pairs: r.Pairs,
 	}
-	if r.Bench != Check {
+	switch r.Bench {
+	case Size: // the rest changes with the node count, and is in the cell or the route
+		return setup{bench: r.Bench, source: r.Source, tool: r.Tool}
+	case Check:
+	default:
 		s.hosts = strings.Join(r.Hosts, " to ")
 	}
 	return s

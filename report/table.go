@@ -17,6 +17,14 @@ type layout struct {
 	matrix  *matrix  // if set, the table is printed as a matrix, once it is whole
 }
 
+// tableKey is equal for the layouts of rows that share a table.
+type tableKey struct {
+	title  string
+	matrix bool
+}
+
+func (l layout) key() tableKey { return tableKey{l.title, l.matrix != nil} }
+
 // column is one column of a table. It is left out while all its cells are empty.
 type column struct {
 	head  string
@@ -54,8 +62,8 @@ type tableWriter struct {
 
 	layout layout
 	shown  []column
-	notes  []string // those that this table has spelled out
-	cells  []Row    // of a matrix that is not yet whole
+	notes  footnotes
+	cells  []*Row // of a matrix that is not yet whole
 }
 
 func (t *tableWriter) Begin(r Run) error {
@@ -67,12 +75,12 @@ func (t *tableWriter) Begin(r Run) error {
 
 func (t *tableWriter) Row(r Row) error {
 	l := layoutOf(&r)
-	if l.title != t.layout.title || (l.matrix == nil) != (t.layout.matrix == nil) {
+	if l.key() != t.layout.key() {
 		t.closeTable()
 		t.openTable(l)
 	}
 	if l.matrix != nil {
-		t.cells = append(t.cells, r)
+		t.cells = append(t.cells, &r)
 	} else {
 		t.printRow(l, &r)
 	}
@@ -106,23 +114,17 @@ func (t *tableWriter) closeTable() {
 	if len(t.cells) > 0 {
 		t.printMatrix()
 	}
-	t.layout, t.shown, t.notes, t.cells = layout{}, nil, nil, nil
+	t.layout, t.shown, t.notes, t.cells = layout{}, nil, footnotes{}, nil
 }
 
 func (t *tableWriter) printRow(l layout, r *Row) {
 	if t.widen(l.columns, r) {
 		t.println(t.line(func(c column) string { return c.head }))
 	}
-	remark, known := statusRemark(r), len(t.notes)
-	for _, note := range r.Notes {
-		if !slices.Contains(t.notes, note) {
-			t.notes = append(t.notes, note)
-		}
-		remark += fmt.Sprintf(" [%d]", slices.Index(t.notes, note)+1)
-	}
-	t.println(t.line(func(c column) string { return orDash(c.cell(r)) }) + "  " + strings.TrimSpace(remark))
-	for i := known; i < len(t.notes); i++ {
-		t.println(fmt.Sprintf("    [%d] %s", i+1, t.notes[i]))
+	known := len(t.notes.names)
+	t.println(t.line(func(c column) string { return orDash(c.cell(r)) }) + "  " + t.notes.remark(r))
+	for _, note := range t.notes.since(known) {
+		t.println("    " + note)
 	}
 }
 

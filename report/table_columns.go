@@ -5,7 +5,7 @@ import (
 	"math"
 	"strconv"
 
-	"github.com/dustin/go-humanize"
+	"github.com/halometer/halometer/internal/units"
 )
 
 // figure prints x to at least four significant digits, and never with an exponent.
@@ -136,7 +136,7 @@ func memoryColumn() column {
 		if r.Source != Planned || r.MemoryBytes <= 0 {
 			return ""
 		}
-		return humanize.IBytes(uint64(r.MemoryBytes))
+		return units.RoughSize(float64(r.MemoryBytes))
 	}}
 }
 

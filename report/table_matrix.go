@@ -3,6 +3,9 @@ package report
 import (
 	"fmt"
 	"slices"
+	"strings"
+
+	"github.com/halometer/halometer/internal/natural"
 )
 
 // matrix lays a table's rows out as cells.
@@ -12,48 +15,37 @@ type matrix struct {
 	cell   func(*Row) string
 }
 
-// printMatrix prints the pending cells, then whatever is remarkable about them.
-func (t *tableWriter) printMatrix() {
-	m := t.layout.matrix
+func matrixSheet(l layout, cells []*Row) Sheet {
 	var rows, columns []string
 	text := map[[2]string]string{}
-	labelWidth, cellWidth := fit(0, m.corner), 0
-	for i := range t.cells {
-		row, column := m.place(&t.cells[i])
-		cell := matrixCell(m, &t.cells[i])
+	for _, r := range cells {
+		row, column := l.matrix.place(r)
 		rows, columns = append(rows, row), append(columns, column)
-		text[[2]string{row, column}] = cell
-		labelWidth, cellWidth = fit(labelWidth, row), fit(cellWidth, column, cell)
-	}
-	rows, columns = sortedSet(rows), sortedSet(columns)
-	printLine := func(label string, cell func(column string) string) {
-		line := fmt.Sprintf("  %*s", labelWidth, label)
-		for _, column := range columns {
-			line += fmt.Sprintf("  %*s", cellWidth, orDash(cell(column)))
+		if text[[2]string{row, column}] = string(r.Status); r.Status.Good() {
+			text[[2]string{row, column}] = l.matrix.cell(r)
 		}
-		t.println(line)
 	}
-	printLine(m.corner, func(column string) string { return column })
-	for _, row := range rows {
-		printLine(row, func(column string) string { return text[[2]string{row, column}] })
+	columns = sortedSet(columns)
+	s := Sheet{
+		Title: l.title, Legend: l.legend, Notes: matrixRemarks(l.matrix, cells),
+		Headings: append([]string{l.matrix.corner}, columns...), Left: make([]bool, 1+len(columns)),
 	}
-	t.printMatrixRemarks()
+	for _, row := range sortedSet(rows) {
+		line := []string{row}
+		for _, column := range columns {
+			line = append(line, orDash(text[[2]string{row, column}]))
+		}
+		s.Lines = append(s.Lines, SheetLine{Cells: line})
+	}
+	return s
 }
 
-func matrixCell(m *matrix, r *Row) string {
-	if !r.Status.Good() {
-		return string(r.Status)
-	}
-	return m.cell(r)
-}
-
-// printMatrixRemarks gives each distinct remark once, with the cells it is about.
-func (t *tableWriter) printMatrixRemarks() {
+// matrixRemarks gives each distinct remark once, with the cells it is about.
+func matrixRemarks(m *matrix, cells []*Row) []string {
 	var remarks []string
 	where := map[string][]string{}
-	for i := range t.cells {
-		r := &t.cells[i]
-		row, column := t.layout.matrix.place(r)
+	for _, r := range cells {
+		row, column := m.place(r)
 		for _, remark := range append([]string{statusRemark(r)}, r.Notes...) {
 			if remark != "" && where[remark] == nil {
 				remarks = append(remarks, remark)
@@ -61,17 +53,35 @@ func (t *tableWriter) printMatrixRemarks() {
 			where[remark] = append(where[remark], "("+row+","+column+")")
 		}
 	}
-	for _, remark := range remarks {
-		cells := "all"
-		if len(where[remark]) < len(t.cells) {
-			cells = joinSet(" ", where[remark]...)
+	for i, remark := range remarks {
+		if remarks[i] = "all: " + remark; len(where[remark]) < len(cells) {
+			remarks[i] = strings.Join(where[remark], " ") + ": " + remark
 		}
-		t.println("    " + cells + ": " + remark)
+	}
+	return remarks
+}
+
+func (t *tableWriter) printMatrix() {
+	s := matrixSheet(t.layout, t.cells)
+	lines := append([]SheetLine{{Cells: s.Headings}}, s.Lines...)
+	labelWidth, cellWidth := 0, 0
+	for _, line := range lines {
+		labelWidth, cellWidth = fit(labelWidth, line.Cells[0]), fit(cellWidth, line.Cells[1:]...)
+	}
+	for _, line := range lines {
+		text := fmt.Sprintf("  %*s", labelWidth, line.Cells[0])
+		for _, cell := range line.Cells[1:] {
+			text += fmt.Sprintf("  %*s", cellWidth, cell)
+		}
+		t.println(text)
+	}
+	for _, note := range s.Notes {
+		t.println("    " + note)
 	}
 }
 
 // sortedSet orders labels as people count: node9 before node10.
 func sortedSet(labels []string) []string {
-	slices.SortFunc(labels, naturalOrder)
+	slices.SortFunc(labels, natural.Compare)
 	return slices.Compact(labels)
 }

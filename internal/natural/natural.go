@@ -1,15 +1,16 @@
-package report
+// Package natural orders names as people count: node9 before node10.
+package natural
 
 import (
 	"cmp"
 	"strings"
 )
 
-// naturalOrder compares texts with each run of digits taken as a number.
-func naturalOrder(a, b string) int {
+// Compare orders texts with each run of digits taken as a number.
+func Compare(a, b string) int {
 	x, y := a, b
 	for x != "" && y != "" {
-		i, j := digitRun(x), digitRun(y)
+		i, j := Digits(x), Digits(y)
 		order := cmp.Compare(x[0], y[0])
 		if i > 0 && j > 0 {
 			m, n := strings.TrimLeft(x[:i], "0"), strings.TrimLeft(y[:j], "0")
@@ -23,8 +24,8 @@ func naturalOrder(a, b string) int {
 	return cmp.Or(cmp.Compare(len(x), len(y)), strings.Compare(a, b))
 }
 
-// digitRun counts the digits that s starts with.
-func digitRun(s string) int {
+// Digits counts the digits that s starts with.
+func Digits(s string) int {
 	n := 0
 	for n < len(s) && '0' <= s[n] && s[n] <= '9' {
 		n++

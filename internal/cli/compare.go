@@ -1,0 +1,92 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/spf13/cobra"
+
+	"github.com/halometer/halometer/report"
+)
+
+func init() { commands = append(commands, (*app).compareCommand) }
+
+func (a *app) compareCommand() *cobra.Command {
+	var opts report.ReadOptions
+	var format string
+	tolerance := defaultTolerance
+	cmd := &cobra.Command{
+		Use:   "compare A B",
+		Short: "Say whether B is slower than A, and where",
+		Long: `Matches the rows of two result files or logs, also across fabrics and tools, and gives each
+ratio with its interval, a geometric mean, the size at which the lead changes, and fitted
+latency and bandwidth. The exit status is 1 if B is worse than the tolerance beyond the noise,
+has a failed row, or lacks a row that A has.`,
+		Example: `  halometer compare before.jsonl after.jsonl
+  halometer compare osu_latency.txt ours.jsonl --tolerance 10%`,
+		Args: cobra.MatchAll(needFiles(2, "two files"), cobra.ExactArgs(2)),
+		RunE: func(_ *cobra.Command, paths []string) error {
+			return a.compareFiles(paths, opts, float64(tolerance), report.Format(format))
+		},
+	}
+	cmd.Flags().Var(&tolerance, "tolerance", "how much slower B may be, as 5% or 0.05")
+	cmd.Flags().StringVar(&format, "format", string(report.Table), "what stdout shows: table, jsonl or csv")
+	addLogFlags(cmd.Flags(), &opts)
+	return cmd
+}
+
+func (a *app) compareFiles(paths []string, opts report.ReadOptions, tolerance float64, format report.Format) error {
+	if _, err := report.NewWriter(a.stdout, format); err != nil {
+		return badInput(err)
+	}
+	var sides [2]*report.Side
+	var errs [2]error
+	var wg sync.WaitGroup
+	for i := range sides {
+		wg.Go(func() { sides[i], errs[i] = report.ReadSide(paths[i], opts) })
+	}
+	wg.Wait()
+	for i, side := range sides {
+		if errs[i] != nil {
+			return badInput(errs[i])
+		}
+		a.warnAbout(side.File)
+	}
+	c, err := report.Compare(sides[0], sides[1], tolerance)
+	if err != nil {
+		return badInput(err)
+	}
+	if err := c.Write(a.stdout, format); err != nil {
+		return err
+	}
+	if c.Bad() {
+		return fmt.Errorf("%s falls short of %s", c.B, c.A)
+	}
+	return nil
+}
+
+// shareFlag is a share of a whole, given as a percentage or a fraction.
+type shareFlag float64
+
+const defaultTolerance shareFlag = 0.05
+
+// Set takes a bare number from 1 up for a percentage: nobody means 500% by 5.
+func (s *shareFlag) Set(text string) error {
+	number, percent := strings.CutSuffix(strings.TrimSpace(text), "%")
+	x, err := strconv.ParseFloat(strings.TrimSpace(number), 64)
+	if inRange := x >= 0 && x <= 1e9; err != nil || !inRange {
+		return errors.New("give a percentage such as 5%, or a fraction such as 0.05")
+	}
+	if percent || x >= 1 {
+		x /= 100
+	}
+	*s = shareFlag(x)
+	return nil
+}
+
+func (s *shareFlag) String() string { return fmt.Sprintf("%.4g%%", 100*float64(*s)) }
+
+func (*shareFlag) Type() string { return "share" }
