@@ -47,12 +47,13 @@ const stuckAfter = 200 * time.Millisecond
 func (c *Comm) guard() {
 	c.unguard = context.AfterFunc(c.watch.Context(), func() {
 		if time.Sleep(stuckAfter); c.inCall.Load() {
-			c.abort()
+			c.Abort()
 		}
 	})
 }
 
-func (c *Comm) abort() {
+// Abort ends the communicator at once, and waits for no peer.
+func (c *Comm) Abort() {
 	c.ending.Do(func() {
 		c.ended.Store(true)
 		for _, h := range c.handles {
@@ -89,7 +90,7 @@ func (g *Group) Run(iterations int) error {
 	if err == nil {
 		return nil
 	}
-	c.abort()
+	c.Abort()
 	if cause := c.watch.Err(); cause != nil {
 		return cause
 	}
@@ -146,7 +147,7 @@ func (c *Comm) health() error {
 // has failed it waits for no peer.
 func (c *Comm) Close() error {
 	if c.unguard(); c.watch.Err() != nil {
-		c.abort()
+		c.Abort()
 	}
 	var err error
 	c.ending.Do(func() {

@@ -5,6 +5,7 @@ package operand
 
 import (
 	"encoding/binary"
+	"iter"
 	"math"
 	"math/bits"
 
@@ -22,10 +23,26 @@ type Set struct {
 	Reduction *plan.Reduction
 }
 
-// Read fills buf with the bytes at offset in the input of a rank or, for
-// [plan.AllRanks], in the reduction of all inputs. With a reduction, offset
-// and length are whole elements.
-func (s Set) Read(buf []byte, rank int, offset int64) {
+// chunkSize stays in cache, and is enough for a copy to a GPU.
+const chunkSize = 512 << 10
+
+// Chunks yields size bytes from offset on in the input of a rank or, for
+// [plan.AllRanks], in the reduction of all inputs. With a reduction both are
+// whole elements. Each chunk comes with its distance from offset, and lasts
+// until the next.
+func (s Set) Chunks(rank int, offset, size int64) iter.Seq2[int64, []byte] {
+	return func(yield func(int64, []byte) bool) {
+		buf := make([]byte, min(size, chunkSize))
+		for at := int64(0); at < size; at += chunkSize {
+			chunk := buf[:min(size-at, chunkSize)]
+			if s.read(chunk, rank, offset+at); !yield(at, chunk) {
+				return
+			}
+		}
+	}
+}
+
+func (s Set) read(buf []byte, rank int, offset int64) {
 	if s.Reduction == nil {
 		readBytes(buf, pattern.Seed(rank, 0, s.Round), offset)
 		return

@@ -11,7 +11,9 @@ import (
 
 func (s Set) bytes(rank int, offset, size int64) []byte {
 	buf := make([]byte, size)
-	s.Read(buf, rank, offset)
+	for at, chunk := range s.Chunks(rank, offset, size) {
+		copy(buf[at:], chunk)
+	}
 	return buf
 }
 
@@ -66,6 +68,9 @@ func TestInputsDependOnRankOffsetAndRound(t *testing.T) {
 					t.Fatalf("elements %d to %d of %d bytes differ when read alone", from, to, unit)
 				}
 			}
+		}
+		if long := s.bytes(1, unit, chunkSize+64); !bytes.Equal(long[chunkSize:], s.bytes(1, unit+chunkSize, 64)) {
+			t.Errorf("the second chunk of %d-byte elements is out of place", unit)
 		}
 		later := Set{Ranks: 3, Round: 1, Reduction: how}
 		for _, other := range [][]byte{s.bytes(2, 0, 24*unit), s.bytes(1, unit, 24*unit), later.bytes(1, 0, 24*unit)} {

@@ -1,0 +1,216 @@
+package bench
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/halometer/halometer/cuda"
+	"github.com/halometer/halometer/cuda/nccl"
+	"github.com/halometer/halometer/fabric"
+	"github.com/halometer/halometer/internal/sample"
+	"github.com/halometer/halometer/report"
+)
+
+// ncclSample is long enough to hide the one wait for the stream that ends it.
+const ncclSample = 2 * time.Millisecond
+
+// ncclRun is one process's part in the benchmark.
+type ncclRun struct {
+	env   *Env
+	gpus  []*cuda.Device // NCCL's ranks from env.Rank() on
+	comm  *nccl.Comm
+	align *nccl.Group // brings the ranks together before a sample
+	undo  undoList
+}
+
+// undoList releases things in the reverse of the order they were made in.
+type undoList []func() error
+
+func (u *undoList) run() (err error) {
+	for _, undo := range slices.Backward(*u) {
+		err = errors.Join(err, undo())
+	}
+	return err
+}
+
+// Run implements [Benchmark]. After an error it releases only the communicator,
+// whose kernels could outlive the process; the rest goes with that.
+func (n *NCCL) Run(env *Env) error {
+	cases, err := n.cases(env.Site())
+	if err != nil {
+		return err
+	}
+	r := &ncclRun{env: env, undo: undoList{env.GPU().MakeCurrent}}
+	env.Phase("starting NCCL")
+	if err := r.openGPUs(n.Devices); err != nil {
+		return err
+	}
+	if r.comm, err = nccl.Join(env.Boot(), r.gpus...); err != nil {
+		return err
+	}
+	if err := r.measureAll(cases); err != nil {
+		r.comm.Abort()
+		return err
+	}
+	env.Phase("stopping NCCL")
+	return errors.Join(r.comm.Close(), r.undo.run())
+}
+
+func (r *ncclRun) openGPUs(ordinals []int) error {
+	if len(ordinals) == 0 {
+		r.gpus = []*cuda.Device{r.env.GPU()}
+	}
+	for _, ordinal := range ordinals {
+		gpu, err := cuda.Open(ordinal)
+		if err != nil {
+			return err
+		}
+		r.gpus, r.undo = append(r.gpus, gpu), append(r.undo, gpu.Close)
+	}
+	return nil
+}
+
+func alloc(gpu *cuda.Device, size int64, undo *undoList) (*fabric.Region, error) {
+	if err := gpu.MakeCurrent(); err != nil {
+		return nil, err
+	}
+	region, err := fabric.Alloc(gpu, size)
+	if err == nil {
+		*undo = append(*undo, region.Free, gpu.MakeCurrent)
+	}
+	return region, err
+}
+
+func (r *ncclRun) measureAll(cases []ncclCase) error {
+	if r.env.Site().Ranks() > 1 {
+		word, err := alloc(r.gpus[0], 8, &r.undo)
+		if err != nil {
+			return err
+		}
+		r.align = r.comm.Prepare(nccl.Call{Function: nccl.AllReduce, From: word.Addr(), To: word.Addr(), Size: 8})
+	}
+	for _, c := range cases {
+		c.row.Source = report.Measured
+		if c.row.Status != report.Waived {
+			if err := r.measure(&c); err != nil {
+				return err
+			}
+		}
+		if err := r.env.Emit(c.row); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// prepare allocates a case's buffers on each GPU, and groups all their calls.
+func (r *ncclRun) prepare(c *ncclCase, undo *undoList) (all []buffers, group *nccl.Group, err error) {
+	var calls []nccl.Call
+	for i, gpu := range r.gpus {
+		b := buffers{rank: r.env.Rank() + i, gpu: gpu}
+		if c.row.InPlace {
+			region, err := alloc(gpu, max(c.input, c.output), undo)
+			if err != nil {
+				return nil, nil, err
+			}
+			input, output := c.offsets(b.rank)
+			b.input, b.output = region.Span(input, c.input), region.Span(output, c.output)
+		} else {
+			input, inputErr := alloc(gpu, c.input, undo)
+			output, outputErr := alloc(gpu, c.output, undo)
+			if err := errors.Join(inputErr, outputErr); err != nil {
+				return nil, nil, err
+			}
+			b.input, b.output = input.Span(0, c.input), output.Span(0, c.output)
+		}
+		for _, call := range c.calls(b.rank, b.input.Addr(), b.output.Addr()) {
+			call.GPU = i
+			calls = append(calls, call)
+		}
+		all = append(all, b)
+	}
+	return all, r.comm.Prepare(calls...), nil
+}
+
+// measure completes a case's row.
+func (r *ncclRun) measure(c *ncclCase) error {
+	what := fmt.Sprintf("nccl %s of %d bytes", c.row.Case, c.row.Bytes)
+	r.env.Phase("preparing " + what)
+	var undo undoList
+	all, group, err := r.prepare(c, &undo)
+	if err != nil {
+		return err
+	}
+	// In place, each run feeds on the last, so only a run with new inputs can be
+	// checked. The first one also lets NCCL connect.
+	wrong, err := runChecked(c.contents, all, group, 0)
+	if err != nil {
+		return err
+	}
+
+	r.env.Phase("timing " + what)
+	opts := r.env.Sampling()
+	opts.Shortest = ncclSample
+	summary, err := sample.Measure(r.env.Boot(), opts, r.timer(group))
+	if err != nil {
+		return err
+	}
+	summary.Apply(&c.row)
+	c.row.SetRates()
+
+	r.env.Phase("verifying " + what)
+	later, err := runChecked(c.contents, all, group, 1)
+	if err != nil {
+		return err
+	}
+	path := "nccl"
+	if r.comm.SharesGPUs() {
+		path = "nccl/network"
+		c.row.Notes = append(slices.Clip(c.row.Notes), "ranks share a GPU, so NCCL takes each for a host of its own: this proves results, not speed")
+	}
+	if err := r.env.Conclude(&c.row, []string{path}, cmp.Or(wrong, later)); err != nil {
+		return err
+	}
+	return undo.run()
+}
+
+// timer times as nccl-tests does: iterations queued back to back, then one wait.
+func (r *ncclRun) timer(group *nccl.Group) sample.Timer {
+	return func(iterations int) (time.Duration, error) {
+		if r.align != nil {
+			if err := r.align.Run(1); err != nil {
+				return 0, err
+			}
+		}
+		start := time.Now()
+		err := group.Run(iterations)
+		return time.Since(start), err
+	}
+}
+
+// runChecked runs a group once on new inputs, and describes the first wrong byte.
+func runChecked(c contents, all []buffers, group *nccl.Group, round int) (wrong string, err error) {
+	for _, b := range all {
+		if err := b.gpu.MakeCurrent(); err != nil {
+			return "", err
+		}
+		if err := c.arm(b, round); err != nil {
+			return "", err
+		}
+	}
+	if err := group.Run(1); err != nil {
+		return "", err
+	}
+	for _, b := range all {
+		if err := b.gpu.MakeCurrent(); err != nil {
+			return "", err
+		}
+		if wrong, err = c.verify(b, round); wrong != "" || err != nil {
+			break
+		}
+	}
+	return wrong, err
+}
