@@ -27,19 +27,6 @@ func ParseOp(s string) (Op, error) { return parseName("operation", s, Ops()) }
 // Reduces reports whether the operation combines elements.
 func (op Op) Reduces() bool { return op == OpAllreduce || op == OpReduce || op == OpReduceScatter }
 
-// BusFactor returns bus bandwidth over algorithm bandwidth, as nccl-tests
-// defines them: the share of the size that must cross a rank's link.
-func (op Op) BusFactor(ranks int) float64 {
-	others := float64(ranks-1) / float64(ranks)
-	switch op {
-	case OpAllreduce:
-		return 2 * others
-	case OpAllgather, OpReduceScatter, OpAlltoall:
-		return others
-	}
-	return 1
-}
-
 // Auto stands for the algorithm that suits a collective's size and ranks.
 const Auto = "auto"
 

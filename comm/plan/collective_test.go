@@ -127,14 +127,6 @@ func TestTwoLevelCrossesNodesOnlyBetweenLeaders(t *testing.T) {
 	}
 }
 
-func TestBusFactor(t *testing.T) {
-	for op, want := range map[Op]float64{OpAllreduce: 15, OpAllgather: 7.5, OpReduceScatter: 7.5, OpAlltoall: 7.5, OpBroadcast: 10, OpReduce: 10} {
-		if got := 10 * op.BusFactor(4); got != want {
-			t.Errorf("%s: 10 GB/s on 4 ranks is %g on the bus, want %g", op, got, want)
-		}
-	}
-}
-
 func wantError(t *testing.T, err error, part string) {
 	t.Helper()
 	if err == nil || !strings.Contains(err.Error(), part) {

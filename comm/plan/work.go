@@ -41,3 +41,14 @@ func (h Halo) around(before Step, during []Step, after Step) Plan {
 	}
 	return p
 }
+
+// WithoutMessages returns the plan's steps alone, so that they can be timed.
+func (p Plan) WithoutMessages() Plan {
+	whole := p.Round
+	p.Round = func(rank, i int) Round {
+		r := whole(rank, i)
+		r.Sends, r.Recvs = nil, nil
+		return r
+	}
+	return p
+}

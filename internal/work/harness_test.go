@@ -184,11 +184,11 @@ func BenchmarkHoppingTerm(b *testing.B) {
 					j := newJob(b, Overlap, lattice.Problem{Grid: lattice.Extent{l, l, l, l}, Action: lattice.Wilson, Precision: precision}, lattice.DefaultLayout(1))
 					w := e.open(b, j, seeded{})
 					defer w.close()
-					b.SetBytes(int64(j.Problem.Grid.Volume()) * j.LeastSiteBytes())
+					b.SetBytes(int64(j.LeastBytes()))
 					for b.Loop() {
 						w.run()
 					}
-					b.ReportMetric(float64(b.N*j.Problem.Grid.Volume())*j.Problem.SiteFlops()/1e9/b.Elapsed().Seconds(), "Gflop/s")
+					b.ReportMetric(float64(b.N)*j.Flops()/1e9/b.Elapsed().Seconds(), "Gflop/s")
 				})
 			}
 		}

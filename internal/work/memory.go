@@ -25,6 +25,7 @@ type memory struct {
 	*patch
 	dev     *cuda.Device // nil on the host
 	gpu     *gpu
+	kernel  string
 	regions []*fabric.Region
 
 	sent, received [lattice.Directions]fabric.Span
@@ -41,8 +42,9 @@ type array struct {
 
 // open loads the kernels, if there is a GPU.
 func (m *memory) open(p *patch, dev *cuda.Device) (err error) {
-	m.patch, m.dev = p, dev
+	m.patch, m.dev, m.kernel = p, dev, "go"
 	if dev != nil {
+		m.kernel = "cuda"
 		m.gpu, err = openGPU()
 	}
 	return err
@@ -99,6 +101,9 @@ func spoil(_ int, record []byte) {
 		view[int32](record)[i] = -1
 	}
 }
+
+// Kernel implements Work.
+func (m *memory) Kernel() string { return m.kernel }
 
 // Close implements Work.
 func (m *memory) Close() (err error) {

@@ -2,23 +2,14 @@ package work
 
 import "golang.org/x/sys/cpu"
 
-func hasAVX2() bool { return cpu.X86.HasAVX2 && cpu.X86.HasFMA }
-
-// HostKernel names the code that applies the hopping term on this CPU.
-func HostKernel() string {
-	if hasAVX2() {
-		return "avx2"
-	}
-	return "go"
-}
-
-func fastestHop[T float]() func(h *hopping[T], first, end int) {
+// fastestHop returns the best code for the hopping term on this CPU, and its name.
+func fastestHop[T float]() (func(h *hopping[T], first, end int), string) {
 	for _, kernel := range []any{hopSingle, hopDouble} {
-		if hop, ok := kernel.(func(*hopping[T], int, int)); ok && hasAVX2() {
-			return hop
+		if hop, ok := kernel.(func(*hopping[T], int, int)); ok && cpu.X86.HasAVX2 && cpu.X86.HasFMA {
+			return hop, "avx2"
 		}
 	}
-	return plainHop[T]
+	return plainHop[T], "go"
 }
 
 //go:noescape

@@ -39,7 +39,8 @@ type hostKernels[T float] struct {
 }
 
 func newHostKernels[T float](o *operator) *hostKernels[T] {
-	k := &hostKernels[T]{operator: o, hop: fastestHop[T]()}
+	k := &hostKernels[T]{operator: o}
+	k.hop, o.kernel = fastestHop[T]()
 	h := &k.arrays
 	h.result, h.source = view[[2]half[T]](o.result.Bytes()), view[[2]half[T]](o.source.Bytes())
 	h.links, h.neighbours = view[[lattice.Directions]link[T]](o.links.Bytes()), view[[lattice.Directions]int32](o.neighbours.Bytes())

@@ -2,7 +2,4 @@
 
 package work
 
-func fastestHop[T float]() func(h *hopping[T], first, end int) { return plainHop[T] }
-
-// HostKernel names the code that applies the hopping term on this CPU.
-func HostKernel() string { return "go" }
+func fastestHop[T float]() (func(h *hopping[T], first, end int), string) { return plainHop[T], "go" }

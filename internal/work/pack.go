@@ -182,5 +182,5 @@ func (k *packer) Verify() (fault string, err error) {
 }
 
 func (p *patch) wrongByte(dir lattice.Direction, offset int) string {
-	return fmt.Sprintf("wrong byte at offset %d of face %v from rank %d to rank %d", offset, dir, p.sender(dir), p.rank)
+	return fmt.Sprintf("wrong byte at offset %d of the %v face from rank %d to rank %d", offset, dir, p.sender(dir), p.rank)
 }

@@ -49,6 +49,9 @@ type Work interface {
 	// Do completes a step of the plan without allocating. It calls poll often.
 	Do(step plan.Step, poll func()) error
 
+	// Kernel names the code that does the steps.
+	Kernel() string
+
 	// Poison spoils all that a run of the plan must write.
 	Poison() error
 
@@ -100,12 +103,29 @@ func (j Job) MemoryBytes() int64 {
 	if j.Kind == Pack {
 		return int64(p.count(p.padded()))*int64(recordBytes(j.Problem)) + 2*indexBytes*faceSites
 	}
-	return int64(p.count(p.own()))*(j.LeastSiteBytes()+lattice.Directions*indexBytes) + indexBytes*faceSites
+	return int64(p.count(p.own()))*(j.leastSiteBytes()+lattice.Directions*indexBytes) + indexBytes*faceSites
 }
 
-// LeastSiteBytes returns the memory traffic that the hopping term cannot avoid
+// Flops returns the arithmetic of one rank in one run.
+func (j Job) Flops() float64 {
+	if j.Kind == Pack {
+		return 0
+	}
+	return float64(j.Problem.Sites(j.Halo.Placement.Layout)) * j.Problem.SiteFlops()
+}
+
+// LeastBytes returns the memory traffic that one rank cannot avoid in one run.
+// Packing and unpacking each read and write every face.
+func (j Job) LeastBytes() float64 {
+	if j.Kind == Pack {
+		return 4 * float64(j.Halo.Faces.Sent(j.Halo.Directions()))
+	}
+	return float64(j.Problem.Sites(j.Halo.Placement.Layout)) * float64(j.leastSiteBytes())
+}
+
+// leastSiteBytes returns the memory traffic that the hopping term cannot avoid
 // at a site: its eight links, one spinor read and one written.
-func (j Job) LeastSiteBytes() int64 {
+func (j Job) leastSiteBytes() int64 {
 	return int64(j.Problem.Precision.RealBytes()) * (lattice.Directions*linkReals + 2*spinorReals)
 }
 

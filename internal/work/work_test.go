@@ -47,7 +47,7 @@ func TestVerifyPassesARunAndNothingElse(t *testing.T) {
 				}
 			}
 			w.run()
-			if want := []string{"wrong byte at offset 1000 of face +x from rank 2 to rank 3"}; !slices.Equal(w.faults(), want) {
+			if want := []string{"wrong byte at offset 1000 of the +x face from rank 2 to rank 3"}; !slices.Equal(w.faults(), want) {
 				t.Errorf("%+v: %q, want %q", j, w.faults(), want)
 			}
 			w.close()
