@@ -46,3 +46,11 @@ func TestHiddenIsAShareOfSomething(t *testing.T) {
 		}
 	}
 }
+
+func TestHiddenIsWithheldWhereNoiseDrownsIt(t *testing.T) {
+	r := overlapRow(1005e-6)
+	r.SetWork(Timing{Median: 10e-6, Low: 9e-6, High: 11e-6}, computeAlone)
+	if got := hiddenShare(&r); got != "?" {
+		t.Errorf("10 µs of wire beside ±20 µs of noise: %q hidden", got)
+	}
+}

@@ -14,7 +14,7 @@ func workLayout(r *Row) layout {
 	if r.Work.Kind == "overlap" {
 		alone, legend = "compute µs", []string{
 			"wire: the exchange alone; compute: projecting the faces and the hopping term, alone",
-			"hidden: (wire + compute - time) / wire; range: how far the three intervals let it vary",
+			"hidden: (wire + compute - time) / wire; range: how far the three intervals let it vary (? if over 50 points)",
 			"Gflop/s: of one rank, at 1320 flops a site, with the exchange; alone: without it",
 		}
 	}
@@ -29,7 +29,7 @@ func workLayout(r *Row) layout {
 			workColumn("wire µs", 1e-6, func(w *WorkDetail) float64 { return w.Communication }),
 			workColumn(alone, 1e-6, func(w *WorkDetail) float64 { return w.Compute }),
 			timeColumn(), spreadColumn(),
-			{"hidden", 6, func(r *Row) string { return share(r.Work.Hidden, "%") }},
+			{"hidden", 6, hiddenShare},
 			{"range", 7, func(r *Row) string { return share(r.Work.HiddenLow, "-") + share(r.Work.HiddenHigh, "%") }},
 			workColumn("Gflop/s", 1, func(w *WorkDetail) float64 { return w.Gflops }),
 			workColumn("alone", 1, func(w *WorkDetail) float64 { return w.ComputeGflops }),
@@ -51,6 +51,14 @@ func share(fraction *float64, suffix string) string {
 		return ""
 	}
 	return fmt.Sprintf("%.0f%s", 100**fraction, suffix)
+}
+
+// hiddenShare withholds a share that is lost in the noise of a much longer computation.
+func hiddenShare(r *Row) string {
+	if w := r.Work; w.HiddenLow != nil && w.HiddenHigh != nil && *w.HiddenHigh-*w.HiddenLow > 0.5 {
+		return "?"
+	}
+	return share(r.Work.Hidden, "%")
 }
 
 func pinShare(r *Row) string {
