@@ -29,6 +29,8 @@ func Job(perNode []int, rank func(fabric.Bootstrap) error) error {
 			})
 		}
 	}
+	// A waiting rank keeps its share of the runtime, so each needs its own.
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(len(j.ranks) + 2))
 	var all sync.WaitGroup
 	for _, m := range j.ranks {
 		all.Go(func() {

@@ -3,6 +3,7 @@
 package bench
 
 import (
+	"errors"
 	"slices"
 
 	"github.com/spf13/pflag"
@@ -21,7 +22,8 @@ type Benchmark interface {
 	Ranks() int
 
 	// Rows returns the rows that Run would emit, without times. It starts and
-	// loads nothing. Its error is bad input.
+	// loads nothing. Its error is bad input. With [ErrTooFewRanks] it also
+	// returns the rows that a suite is to waive.
 	Rows(Site) ([]report.Row, error)
 
 	// Run measures. All ranks call it together.
@@ -33,6 +35,21 @@ type NativeUser interface {
 	// Library loads it. An error means that this host lacks it.
 	Library() (name, version string, err error)
 }
+
+// GPUChooser is a Benchmark whose flags may name the GPUs that a rank drives.
+type GPUChooser interface {
+	// GPUs returns their ordinals, or none for the rank's usual one.
+	GPUs() []int
+}
+
+// Shrinker is a Benchmark that may fit its own sizes to the free memory.
+type Shrinker interface {
+	// Shrinks reports whether it will, so that nothing need be refused.
+	Shrinks() bool
+}
+
+// ErrTooFewRanks says that a benchmark needs more ranks or nodes than its site has.
+var ErrTooFewRanks = errors.New("too few ranks")
 
 // The kinds of memory.
 const (

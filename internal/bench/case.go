@@ -170,7 +170,9 @@ func (e *Env) Conclude(row *report.Row, paths []string, wrong string) error {
 	if err != nil {
 		return err
 	}
-	row.Path, row.Fabric = "none", e.comm.Fabric()
+	if row.Path = "none"; e.comm != nil {
+		row.Fabric = e.comm.Fabric()
+	}
 	if len(all.Paths) > 0 {
 		row.Path, row.Fabric = strings.Join(all.Paths, "+"), fabricsOf(all.Paths)
 	}

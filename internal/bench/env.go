@@ -20,6 +20,7 @@ type Env struct {
 	comm *comm.Comm
 
 	gpu       *cuda.Device
+	gpus      []cuda.Info // all that the job's steps use on this rank, its own first
 	libraries map[string]string
 	links     []report.NICInfo // on rank 0
 	warned    []string
@@ -71,6 +72,9 @@ func (e *Env) Sampling() sample.Options { return sample.Options{Samples: e.task.
 
 // Emit reports a row. Only rank 0's call counts.
 func (e *Env) Emit(row report.Row) error { return e.emit(Event{Row: &row}) }
+
+// Expect corrects the number of rows that this step will emit, for the progress bar.
+func (e *Env) Expect(rows int) error { return e.emit(Event{Rows: &rows}) }
 
 // Find reports a finding, which makes the run exit 1. Only rank 0's call counts.
 func (e *Env) Find(finding report.Finding) error { return e.emit(Event{Finding: &finding}) }

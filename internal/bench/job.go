@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/halometer/halometer/comm"
 	"github.com/halometer/halometer/fabric"
@@ -11,13 +12,7 @@ import (
 )
 
 // Job is what one launch runs. The front end sends it to every rank.
-type Job struct {
-	Steps []Step
-
-	// Lenient waives a step that a host lacks the hardware or library for, as
-	// a suite does. Otherwise that is an error.
-	Lenient bool
-}
+type Job struct{ Steps []Step }
 
 // Step is one benchmark on one fabric.
 type Step struct {
@@ -26,11 +21,37 @@ type Step struct {
 	Fabric  string
 	Memory  string
 	Samples int
+
+	// Lenient waives the step if the job lacks the hardware, the library or
+	// the ranks for it, as a suite does. Otherwise that is an error.
+	Lenient bool
+
+	// Named lists what the user asked for by name all the same, and so must
+	// be there: "fabric", "memory".
+	Named []string
+}
+
+// insisted is the absence of something that was asked for by name.
+type insisted struct{ error }
+
+func (e insisted) Unwrap() error { return e.error }
+
+func (s Step) insist(what string, err error) error {
+	if err != nil && slices.Contains(s.Named, what) {
+		return insisted{err}
+	}
+	return err
+}
+
+// Waives reports whether the step is waived, and not ended, by err.
+func (s Step) Waives(err error) bool {
+	return s.Lenient && !errors.As(err, new(insisted)) && (fabric.IsAgreed(err) || errors.Is(err, ErrTooFewRanks))
 }
 
 // Event is one message from rank 0 to the front end. One field is set.
 type Event struct {
 	Step    *int            `json:",omitempty"` // the step that the next rows belong to
+	Rows    *int            `json:",omitempty"` // how many rows the step will really have
 	Run     *report.Run     `json:",omitempty"`
 	Row     *report.Row     `json:",omitempty"`
 	Finding *report.Finding `json:",omitempty"`
@@ -77,7 +98,7 @@ func (j Job) Run(r Rank) error {
 		if err := env.emit(Event{Step: &i}); err != nil {
 			return err
 		}
-		if err := j.runTask(env, t); err != nil {
+		if err := t.run(env); err != nil {
 			return err
 		}
 	}
@@ -103,13 +124,15 @@ func (j Job) prepare(env *Env) ([]task, error) {
 		if err != nil {
 			return nil, fmt.Errorf("reading the step %s: %w", step.Name, err)
 		}
-		if t.rows, err = Rows(t.benchmark, t.site); err != nil {
-			return nil, refusal{err}
+		if t.rows, t.absent = Rows(t.benchmark, t.site); t.absent == nil {
+			t.absent = env.require(t)
+		} else if !t.Waives(t.absent) {
+			return nil, refusal{t.absent}
 		}
-		if t.absent = env.require(t); t.absent != nil {
-			if j.Lenient && fabric.IsAgreed(t.absent) {
-				continue
-			}
+		if t.Waives(t.absent) {
+			continue
+		}
+		if t.absent != nil {
 			return nil, t.absent
 		}
 		if err := env.afford(t); err != nil {
@@ -129,10 +152,10 @@ func Rows(b Benchmark, site Site) ([]report.Row, error) {
 	return b.Rows(site)
 }
 
-func (j Job) runTask(env *Env, t task) error {
+func (t task) run(env *Env) error {
 	env.task = t
 	if t.absent == nil && t.Fabric != "" {
-		t.absent = env.openComm()
+		t.absent = t.insist("fabric", env.openComm())
 	}
 	if t.absent == nil {
 		if err := t.benchmark.Run(env); err != nil {
@@ -140,7 +163,7 @@ func (j Job) runTask(env *Env, t task) error {
 		}
 		return env.closeComm()
 	}
-	if !j.Lenient || !fabric.IsAgreed(t.absent) {
+	if !t.Waives(t.absent) {
 		return t.absent
 	}
 	for _, row := range t.rows {

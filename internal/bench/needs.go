@@ -17,64 +17,68 @@ import (
 
 // require loads what a task needs, and has all ranks agree on what is absent.
 func (e *Env) require(t *task) error {
-	var needs []func() error
 	if t.Memory == CUDA {
-		needs = append(needs, e.openGPU)
+		if err := fabric.Agree(e.Boot(), e.openGPU(t.benchmark)); err != nil {
+			return t.insist("memory", err)
+		}
 	}
-	if t.Fabric == "ucx" || t.Fabric == comm.Auto && len(t.site.PerNode) > 1 {
-		needs = append(needs, func() error {
-			if t.Fabric == comm.Auto && !ucx.HasRDMA() {
-				return nil
-			}
-			return e.loaded("ucx")(ucx.Version())
-		})
+	if t.Fabric == "ucx" {
+		if err := fabric.Agree(e.Boot(), e.load("ucx", ucx.Version)); err != nil {
+			return t.insist("fabric", err)
+		}
+	}
+	if t.Fabric == comm.Auto && len(t.site.PerNode) > 1 && ucx.HasRDMA() {
+		_ = e.load("ucx", ucx.Version) // only for the record: auto can do without
 	}
 	if user, ok := t.benchmark.(NativeUser); ok {
-		needs = append(needs, func() error {
-			name, version, err := user.Library()
-			return e.loaded(name)(version, err)
-		})
-	}
-	for _, need := range needs {
-		if err := fabric.Agree(e.Boot(), need()); err != nil {
-			return err
-		}
+		name, version, err := user.Library()
+		return fabric.Agree(e.Boot(), e.load(name, func() (string, error) { return version, err }))
 	}
 	return nil
 }
 
-// loaded returns a function that records a library's version, if it has one.
-func (e *Env) loaded(name string) func(version string, err error) error {
-	return func(version string, err error) error {
-		if err == nil {
-			e.libraries[name] = version
-		}
-		return err
+// load records a library's version, if it has one.
+func (e *Env) load(name string, find func() (version string, err error)) error {
+	version, err := find()
+	if err == nil {
+		e.libraries[name] = version
 	}
+	return err
 }
 
-// GPUOf returns the ordinal of the GPU for a rank, by its number on its node.
-func GPUOf(localRank int) (int, error) {
+// GPUsOf returns the ordinals of the GPUs that a benchmark uses on a rank,
+// given the rank's number on its node. The first is the rank's own.
+func GPUsOf(b Benchmark, localRank int) ([]int, error) {
 	count, err := cuda.Count()
 	if err != nil {
-		return 0, err
+		return nil, err
 	}
-	return localRank % count, nil
+	if chooser, ok := b.(GPUChooser); ok && len(chooser.GPUs()) > 0 {
+		return chooser.GPUs(), nil
+	}
+	return []int{localRank % count}, nil
 }
 
-func (e *Env) openGPU() error {
-	if e.gpu != nil {
-		return nil
-	}
+// openGPU opens the GPU that the job's first step on a GPU wants.
+func (e *Env) openGPU(b Benchmark) error {
 	first, _ := fabric.Neighbours(e.Boot())
-	ordinal, err := GPUOf(e.Rank() - first)
+	ordinals, err := GPUsOf(b, e.Rank()-first)
 	if err != nil {
 		return err
 	}
-	if e.gpu, err = cuda.Open(ordinal); err != nil {
-		return err
+	for _, ordinal := range ordinals {
+		info, err := cuda.Describe(ordinal)
+		if err != nil {
+			return err
+		}
+		e.gpus = append(e.gpus, info)
 	}
-	return e.loaded("cuda")(cuda.DriverVersion())
+	if e.gpu == nil {
+		if e.gpu, err = cuda.Open(ordinals[0]); err != nil {
+			return err
+		}
+	}
+	return e.load("cuda", cuda.DriverVersion)
 }
 
 // Largest returns the row that needs the most memory.
@@ -98,7 +102,7 @@ func Fit(row report.Row, ranks int, free int64, place string) error {
 // afford refuses a task that will not fit in a node's memory, or in a GPU's.
 func (e *Env) afford(t *task) error {
 	row := Largest(t.rows)
-	if row.MemoryBytes == 0 {
+	if s, ok := t.benchmark.(Shrinker); row.MemoryBytes == 0 || ok && s.Shrinks() {
 		return nil
 	}
 	type budget struct {

@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"os"
@@ -11,14 +12,15 @@ import (
 
 	"github.com/prometheus/procfs"
 
+	"github.com/halometer/halometer/cuda"
 	"github.com/halometer/halometer/fabric"
+	"github.com/halometer/halometer/fabric/ucx"
 	"github.com/halometer/halometer/report"
 )
 
 // facts is what one rank adds to the run record.
 type facts struct {
-	GPU       *report.GPUInfo
-	MPS       bool
+	GPUs      []cuda.Info
 	LinkRate  float64
 	Libraries map[string]string
 }
@@ -26,13 +28,7 @@ type facts struct {
 // begin gathers the run record, which the front end completes.
 func (e *Env) begin() (err error) {
 	members := e.Boot().Members()
-	me := members[e.Rank()]
-	mine := facts{LinkRate: linkRate(me.NIC), Libraries: e.libraries}
-	if e.gpu != nil {
-		info := e.gpu.Info()
-		mine.GPU = &report.GPUInfo{Host: me.Host, Index: info.Ordinal, Name: info.Name, UUID: info.UUID, PCI: info.PCI}
-		mine.MPS = info.MPS
-	}
+	mine := facts{GPUs: e.gpus, LinkRate: linkRate(members[e.Rank()].NIC), Libraries: e.libraries}
 	var run report.Run
 	e.doubts, err = fabric.Decide(e.Boot(), mine, func(all []facts) []string {
 		run = describe(members, all)
@@ -62,9 +58,10 @@ func describe(members []fabric.Member, all []facts) report.Run {
 	}
 	for rank, m := range members {
 		at := report.Placement{Rank: rank, Host: m.Host, CPUs: cpuList(m.CPUs), NIC: m.NIC, Address: m.Addr.String()}
-		if gpu := all[rank].GPU; gpu != nil {
-			if at.GPU = gpu.UUID; !slices.ContainsFunc(run.GPUs, func(g report.GPUInfo) bool { return g.UUID == gpu.UUID }) {
-				run.GPUs = append(run.GPUs, *gpu)
+		for _, gpu := range all[rank].GPUs {
+			at.GPU = cmp.Or(at.GPU, gpu.UUID)
+			if !slices.ContainsFunc(run.GPUs, func(g report.GPUInfo) bool { return g.UUID == gpu.UUID }) {
+				run.GPUs = append(run.GPUs, report.GPUInfo{Host: m.Host, Index: gpu.Ordinal, Name: gpu.Name, UUID: gpu.UUID, PCI: gpu.PCI})
 			}
 		}
 		if nic := (report.NICInfo{Host: m.Host, Name: m.NIC, BytesPerS: all[rank].LinkRate}); !slices.Contains(run.NICs, nic) {
@@ -86,11 +83,11 @@ func describe(members []fabric.Member, all []facts) report.Run {
 func timeSlicing(all []facts) []string {
 	seen := map[string]bool{}
 	for _, f := range all {
-		if f.GPU != nil {
-			if seen[f.GPU.UUID] && !f.MPS {
+		if len(f.GPUs) > 0 {
+			if seen[f.GPUs[0].UUID] && !f.GPUs[0].MPS {
 				return []string{"ranks share a GPU without MPS, so their times are mostly its time slices"}
 			}
-			seen[f.GPU.UUID] = true
+			seen[f.GPUs[0].UUID] = true
 		}
 	}
 	return nil
@@ -122,8 +119,8 @@ func cpuModel() string {
 func settings() map[string]string {
 	env := map[string]string{}
 	for _, entry := range os.Environ() {
-		name, value, _ := strings.Cut(entry, "=")
-		if prefix, _, _ := strings.Cut(name, "_"); slices.Contains([]string{"UCX", "NCCL", "CUDA"}, prefix) {
+		if strings.HasPrefix(entry, "NCCL_") || strings.HasPrefix(entry, "CUDA_") || slices.Contains(ucx.Settings(), entry) {
+			name, value, _ := strings.Cut(entry, "=")
 			env[name] = value
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/halometer/halometer/comm"
 	"github.com/halometer/halometer/internal/bench"
 	"github.com/halometer/halometer/internal/sample"
+	"github.com/halometer/halometer/internal/suite"
 )
 
 // benchmarkKind is a command that runs on ranks, and so also a step of a suite.
@@ -36,6 +37,19 @@ type request struct {
 	fabrics   []string
 	memory    string
 	samples   int
+
+	// These are set for a step of a suite.
+	origin string   // its file and line
+	named  []string // the flags that the command line replaced
+	expect []suite.Expectation
+}
+
+// locate says which step of a suite an error is about.
+func (r *request) locate(err error) error {
+	if err == nil || r.origin == "" {
+		return err
+	}
+	return fmt.Errorf("%s: %w", r.origin, err)
 }
 
 // newRequest returns a request whose flags are bound to a set.
@@ -65,7 +79,10 @@ func (r *request) steps() ([]bench.Step, error) {
 	spec, err := json.Marshal(r.benchmark)
 	steps := make([]bench.Step, len(r.fabrics))
 	for i, name := range r.fabrics {
-		steps[i] = bench.Step{Name: r.name, Spec: spec, Fabric: strings.ToLower(strings.TrimSpace(name)), Memory: memory, Samples: r.samples}
+		steps[i] = bench.Step{
+			Name: r.name, Spec: spec, Fabric: strings.ToLower(strings.TrimSpace(name)), Memory: memory,
+			Samples: r.samples, Lenient: r.origin != "", Named: r.named,
+		}
 	}
 	return steps, err
 }
@@ -92,7 +109,7 @@ func (a *app) measuring(name string, cmd *cobra.Command) *cobra.Command {
 	cmd.Args = cobra.NoArgs
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		s := &session{app: a, flags: flags}
-		if err := s.add(request, nil); err != nil {
+		if err := s.add(request); err != nil {
 			return badInput(err)
 		}
 		return s.run(cmd.Context())

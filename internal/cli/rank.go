@@ -3,7 +3,6 @@ package cli
 import (
 	"encoding/json"
 	"fmt"
-	"slices"
 
 	"github.com/halometer/halometer/comm"
 	"github.com/halometer/halometer/cuda"
@@ -31,13 +30,16 @@ func runRank(rank *launch.Rank) error {
 // gpuOfRank returns nothing where there is no GPU: the ranks will say why.
 func gpuOfRank(spec []byte, local, _ int) string {
 	var job bench.Job
-	if json.Unmarshal(spec, &job) != nil || !slices.ContainsFunc(job.Steps, func(s bench.Step) bool { return s.Memory == bench.CUDA }) {
-		return ""
+	_ = json.Unmarshal(spec, &job)
+	for _, step := range job.Steps {
+		benchmark := benchmarks[step.Name].new()
+		if step.Memory != bench.CUDA || json.Unmarshal(step.Spec, benchmark) != nil {
+			continue
+		}
+		if ordinals, err := bench.GPUsOf(benchmark, local); err == nil {
+			info, _ := cuda.Describe(ordinals[0])
+			return info.PCI
+		}
 	}
-	ordinal, err := bench.GPUOf(local)
-	if err != nil {
-		return ""
-	}
-	info, _ := cuda.Describe(ordinal)
-	return info.PCI
+	return ""
 }

@@ -94,6 +94,10 @@ func (r *recorder) receive(message []byte) error {
 	switch {
 	case event.Step != nil:
 		r.step = *event.Step
+	case event.Rows != nil:
+		if r.bar != nil {
+			r.bar.AddMax(*event.Rows - len(r.steps[r.step].rows))
+		}
 	case event.Run != nil:
 		return wrote(r.begin(*event.Run))
 	case event.Row != nil:
@@ -117,8 +121,8 @@ func wrote(err error) error {
 }
 
 func (r *recorder) row(row report.Row) error {
-	if judge := r.steps[r.step].judge; judge != nil {
-		judge(&row)
+	for _, e := range r.steps[r.step].expect {
+		e.Judge(&row)
 	}
 	if r.rows++; row.Status == report.Failed {
 		r.failed = append(r.failed, row)

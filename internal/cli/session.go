@@ -22,19 +22,18 @@ type session struct {
 }
 
 type sessionStep struct {
-	benchmark bench.Benchmark
-	judge     func(*report.Row) // may fail a row; nil if none does
-	rows      []report.Row      // as planned
+	*request
+	rows []report.Row // as planned
 }
 
-func (s *session) add(r *request, judge func(*report.Row)) error {
+func (s *session) add(r *request) error {
 	steps, err := r.steps()
 	s.job.Steps = append(s.job.Steps, steps...)
 	for range steps {
-		s.steps = append(s.steps, sessionStep{benchmark: r.benchmark, judge: judge})
+		s.steps = append(s.steps, sessionStep{request: r})
 	}
 	s.paired = s.paired || !benchmarks[r.name].solo
-	return err
+	return r.locate(err)
 }
 
 func (s *session) run(ctx context.Context) error {
@@ -80,30 +79,39 @@ func (s *session) place() (*launch.Placement, error) {
 }
 
 // plan lists each step's rows, and so finds bad input before a rank starts.
-// Where the placement is only a guess, the ranks find it instead.
 func (s *session) plan(placement *launch.Placement) (err error) {
 	site := bench.SiteOf(placement.Hosts)
 	for i, step := range s.job.Steps {
 		site.Fabric, site.Memory = step.Fabric, step.Memory
-		if s.steps[i].rows, err = bench.Rows(s.steps[i].benchmark, site); err != nil {
-			if placement.Guessed && !s.flags.dryRun {
-				return nil
-			}
-			return err
-		}
-		if placement.Launcher != "local" || step.Memory != bench.Host {
-			continue
-		}
-		if free, err := hostmem.Available(); err == nil {
-			err = bench.Fit(bench.Largest(s.steps[i].rows), site.Ranks(), free, site.Hosts[0])
-			if err != nil && !s.flags.dryRun {
-				return err
-			} else if err != nil {
-				s.log.Warn().Msg(err.Error())
+		planned := &s.steps[i]
+		planned.rows, err = bench.Rows(planned.benchmark, site)
+		switch {
+		case step.Waives(err):
+		case err != nil && placement.Guessed && !s.flags.dryRun: // the ranks know better, and check again
+		case err != nil:
+			return planned.locate(err)
+		case placement.Launcher == "local" && step.Memory == bench.Host:
+			if err := s.fitHere(planned.rows, site); err != nil {
+				return planned.locate(err)
 			}
 		}
 	}
-	return nil
+	return s.checkExpectations()
+}
+
+// fitHere refuses rows that this host has no memory for. A dry run only warns,
+// since it may be meant for another host.
+func (s *session) fitHere(rows []report.Row, site bench.Site) error {
+	free, err := hostmem.Available()
+	if err != nil {
+		return nil // the ranks will say why
+	}
+	err = bench.Fit(bench.Largest(rows), site.Ranks(), free, site.Hosts[0])
+	if err != nil && s.flags.dryRun {
+		s.log.Warn().Msg(err.Error())
+		return nil
+	}
+	return err
 }
 
 func (s *session) launch(ctx context.Context, placement *launch.Placement, r *recorder) error {

@@ -35,12 +35,20 @@ func applySettings(cmd *cobra.Command, file string) error {
 		if f.Changed || overruled || !v.IsSet(f.Name) {
 			return
 		}
-		text := cmp.Or(v.GetString(f.Name), strings.Join(v.GetStringSlice(f.Name), ","))
-		if err := flags.Set(f.Name, text); err != nil {
-			errs = append(errs, fmt.Errorf("in the environment or the configuration file: %w", err))
+		values := []string{v.GetString(f.Name)}
+		if values[0] == "" {
+			values = v.GetStringSlice(f.Name)
+		}
+		if f.Value.Type() != "stringArray" { // whose items may hold commas
+			values = []string{strings.Join(values, ",")}
+		}
+		for _, value := range values {
+			if err := flags.Set(f.Name, value); err != nil {
+				errs = append(errs, fmt.Errorf("in the environment or the configuration file: %w", err))
+			}
 		}
 	})
-	return errors.Join(errs...)
+	return cmp.Or(errs...)
 }
 
 const rivalsKey = "rivals"
