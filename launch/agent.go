@@ -102,8 +102,16 @@ func (a *agent) startRank(slot int) error {
 		return err
 	}
 	w := &ward{link: newLink(ours), slot: slot, rank: true, process: p}
-	a.adopt(w, start{Terms: a.terms, Site: site{Slot: slot}, Guard: a.guard})
+	a.adopt(w, start{Terms: a.terms, Site: site{Slot: slot}, Guard: a.guard, Ancestor: a.ancestor()})
 	return nil
+}
+
+// ancestor is this process, unless an outside launcher started one agent for each rank.
+func (a *agent) ancestor() int {
+	if a.terms.Outside {
+		return os.Getppid()
+	}
+	return os.Getpid()
 }
 
 func (a *agent) output(slot int) func(string) {

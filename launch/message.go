@@ -56,6 +56,7 @@ type terms struct {
 	Front     string // the front end's host
 	SSH       []string
 	Networked bool // the job may span hosts
+	Outside   bool // an outside launcher started the agents
 }
 
 // beat is the time between heartbeats.
@@ -79,7 +80,9 @@ type start struct {
 	Site  site
 	Below []site // the hosts that this agent starts in turn
 
-	Guard bool // for a rank: kill the agent if it freezes, since nobody else can
+	// For a rank.
+	Guard    bool // kill the agent if it freezes, since nobody else can
+	Ancestor int  // the process from which all ranks of the node descend
 }
 
 // hello describes an agent's host.

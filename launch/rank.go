@@ -86,6 +86,7 @@ func serveRank(program Program) error {
 	}
 	r.terms = first.Start.Terms
 	r.told = status{Phase: r.watch.Phase()}
+	letDescendantsRead(first.Start.Ancestor)
 	go r.listen()
 	go r.beat(processorClock(), first.Start.Guard)
 

@@ -77,7 +77,7 @@ func (p *Placement) terms(spec []byte) (terms, error) {
 	t.Dir, _ = os.Getwd() // without one, ranks stay where they start
 	switch {
 	case p.Outside:
-		t.Networked = !p.outside.oneHost()
+		t.Outside, t.Networked = true, !p.outside.oneHost()
 		if board, _ := p.noticeboard(); fixedPort(board) != "" {
 			t.Token = []byte(os.Getenv(tokenVariable))
 		}

@@ -20,6 +20,12 @@ func socketPair() (ours, theirs *os.File, err error) {
 	return os.NewFile(uintptr(fds[0]), "rank"), os.NewFile(uintptr(fds[1]), "agent"), nil
 }
 
+// letDescendantsRead lets a node's ranks copy from each other's memory where
+// Yama allows only ancestors to. It fails, harmlessly, where there is no Yama.
+func letDescendantsRead(ancestor int) {
+	_ = unix.Prctl(unix.PR_SET_PTRACER, uintptr(ancestor), 0, 0, 0)
+}
+
 // allowedCPUs returns the CPU set that the calling thread was given.
 func allowedCPUs() ([]int, error) {
 	var set unix.CPUSet

@@ -13,6 +13,8 @@ func childAttributes(syscall.Signal) *syscall.SysProcAttr { return nil }
 
 func socketPair() (ours, theirs *os.File, err error) { return nil, nil, errors.ErrUnsupported }
 
+func letDescendantsRead(int) {}
+
 func allowedCPUs() ([]int, error) { return nil, errors.ErrUnsupported }
 
 func pinThread([]int) error { return errors.ErrUnsupported }

@@ -1,0 +1,90 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/halometer/halometer/fabric"
+	"github.com/halometer/halometer/internal/doctor"
+	"github.com/halometer/halometer/launch"
+	"github.com/halometer/halometer/report"
+)
+
+func init() { commands = append(commands, (*app).doctorCommand) }
+
+// doctorSpec is the job whose ranks run examineHosts.
+const doctorSpec = "doctor"
+
+func (a *app) doctorCommand() *cobra.Command {
+	var hosts launchFlags
+	var format string
+	cmd := &cobra.Command{
+		Use:   "doctor",
+		Short: "Say what hosts have and lack, and what to do about it",
+		Long: `Say what this host, or each of --hosts, has and lacks, with the remedy: UCX and its
+transports, RDMA adapters, the GPU driver, NCCL, GPUDirect, the locked-memory limit,
+ptrace rights, MTU and the CPU governor. Hosts that differ from the rest are named.
+
+Hosts are reached as a benchmark reaches them, so it sees what the ranks will see.
+The exit status is 0 whenever all hosts could be examined.`,
+		Example: `  halometer doctor
+  halometer doctor --hosts 'node[01-16]'
+  srun -N 4 halometer doctor --format jsonl`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return a.doctor(cmd.Context(), hosts, format) },
+	}
+	cmd.Flags().SortFlags = false
+	hosts.registerHosts(cmd.Flags())
+	cmd.Flags().StringVar(&format, "format", string(report.Table), "what stdout shows: table, jsonl or csv")
+	return cmd
+}
+
+func (a *app) doctor(ctx context.Context, hosts launchFlags, format string) error {
+	write := map[report.Format]func(io.Writer, []doctor.Line) error{
+		report.Table: doctor.WriteTable, report.JSONL: doctor.WriteJSON, report.CSV: doctor.WriteCSV,
+	}[report.Format(format)]
+	if write == nil {
+		return badInput(fmt.Errorf("unknown format %q: choose table, jsonl or csv", format))
+	}
+	placement, err := hosts.resolve(0)
+	if err == nil && !placement.Outside {
+		hosts.config.RanksPerNode = 1
+		placement, err = hosts.resolve(0)
+	}
+	if err != nil {
+		return err
+	}
+	return launchError(placement.Run(ctx, launch.Job{Spec: []byte(doctorSpec), Stderr: a.stderr, Receive: func(message []byte) error {
+		var lines []doctor.Line
+		if err := json.Unmarshal(message, &lines); err != nil {
+			return err
+		}
+		return wrote(write(a.stdout, lines))
+	}}))
+}
+
+// examineHosts has the first rank of each node examine it.
+func examineHosts(rank *launch.Rank) error {
+	rank.Watch().SetPhase("examining its host")
+	mine := doctor.Host{Name: rank.Members()[rank.Rank()].Host}
+	if first, _ := fabric.Neighbours(rank); first == rank.Rank() {
+		mine.Findings = doctor.Examine()
+	}
+	var lines []doctor.Line
+	_, err := fabric.Decide(rank, mine, func(all []doctor.Host) struct{} {
+		lines = doctor.Compare(all)
+		return struct{}{}
+	})
+	if err != nil {
+		return err
+	}
+	message, err := json.Marshal(lines)
+	if err != nil {
+		return err
+	}
+	return rank.Emit(message)
+}

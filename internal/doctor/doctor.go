@@ -1,0 +1,82 @@
+// Package doctor finds what a host has and lacks for halometer, says what to
+// do about it, and compares hosts with each other.
+package doctor
+
+import (
+	"slices"
+)
+
+// State says how much a finding matters.
+type State string
+
+// The states.
+const (
+	OK      State = "ok"
+	Absent  State = "absent"  // some benchmarks cannot run
+	Warning State = "warning" // results will be slower or less steady than the hardware allows
+)
+
+// Finding is the outcome of one check. Found holds nothing that is particular
+// to a host, such as an address, so that equal hosts give equal findings.
+type Finding struct {
+	Check  string `json:"check"`
+	State  State  `json:"state"`
+	Found  string `json:"found"`
+	Remedy string `json:"remedy,omitempty"`
+}
+
+// Host is the findings of one host.
+type Host struct {
+	Name     string
+	Findings []Finding
+}
+
+// Line is a finding and the hosts that share it.
+type Line struct {
+	Finding
+	Hosts []string `json:"hosts"`
+
+	// Differs says that these hosts are not like most.
+	Differs bool `json:"differs"`
+}
+
+// Examine checks this host. It loads UCX, CUDA and NCCL where they exist.
+func Examine() []Finding { return gather("/").findings() }
+
+// Compare merges hosts that agree on a check. For each check the largest
+// group comes first, and all others differ from it.
+func Compare(hosts []Host) []Line {
+	var order []string
+	groups := map[string][]Line{}
+	for _, host := range hosts {
+		for _, f := range host.Findings {
+			lines := groups[f.Check]
+			if lines == nil {
+				order = append(order, f.Check)
+			}
+			i := slices.IndexFunc(lines, func(l Line) bool { return l.Finding == f })
+			if i < 0 {
+				i, lines = len(lines), append(lines, Line{Finding: f})
+			}
+			lines[i].Hosts = append(lines[i].Hosts, host.Name)
+			groups[f.Check] = lines
+		}
+	}
+	var all []Line
+	for _, check := range order {
+		lines := groups[check]
+		// Where groups are equally large, the healthy one is the norm.
+		weight := func(l Line) int {
+			if l.State == OK {
+				return 2*len(l.Hosts) + 1
+			}
+			return 2 * len(l.Hosts)
+		}
+		slices.SortStableFunc(lines, func(a, b Line) int { return weight(b) - weight(a) })
+		for i := range lines {
+			lines[i].Differs = i > 0
+		}
+		all = append(all, lines...)
+	}
+	return all
+}

@@ -1,0 +1,106 @@
+package doctor
+
+import (
+	"errors"
+	"math"
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"testing"
+
+	"github.com/halometer/halometer/cuda"
+	"github.com/halometer/halometer/fabric/ucx"
+)
+
+func healthy() facts {
+	return facts{
+		kernel: "5.4.0", cpus: 64, memory: 503 << 30, governors: []string{"performance"}, hugePages: "madvise", ptrace: "1",
+		lockable: math.MaxUint64, sharedRoom: 1 << 36, verbs: true, modules: []string{"nvidia_peermem"},
+		links: []link{{"eth0", 1500, 1000}, {"ib0", 4092, 200_000}},
+		ports: []port{{"mlx5_0:1", "ACTIVE", "200 Gb/sec (4X HDR)", "InfiniBand"}},
+		ucx:   ucx.Info{Version: "1.17.0", CUDA: true, Resources: []ucx.Resource{{Transport: "rc_mlx5", Device: "mlx5_0:1"}}},
+		gpus:  []cuda.Info{{Name: "H100"}}, driver: "12.4", nccl: "2.21.5",
+	}
+}
+
+func TestEachDefectGivesOneFindingWithARemedy(t *testing.T) {
+	missing := errors.New("not found")
+	for _, c := range []struct {
+		spoil         func(*facts)
+		check, remedy string
+	}{
+		{func(*facts) {}, "", ""},
+		{func(f *facts) { f.modules, f.openDriver, f.kernel = nil, true, "6.1.0-13" }, "", ""},
+		{func(f *facts) { f.modules, f.openDriver = nil, true }, "GPUDirect", "nvidia_peermem"},
+		{func(f *facts) { f.governors = append(f.governors, "powersave") }, "CPU governor", "cpupower"},
+		{func(f *facts) { f.hugePages = "never" }, "memory", "madvise"},
+		{func(f *facts) { f.sharedRoom = 64 << 20 }, "/dev/shm", "shm-size"},
+		{func(f *facts) { f.ptrace = "2" }, "ptrace", "ptrace_scope"},
+		{func(f *facts) { f.crossRead = missing }, "ptrace", "SYS_PTRACE"},
+		{func(f *facts) { f.lockable = 8 << 20 }, "locked memory", "limits.conf"},
+		{func(f *facts) { f.links = nil }, "network", "address"},
+		{func(f *facts) { f.links[1].mtu = 1500 }, "MTU", "ib0 mtu 9000"},
+		{func(f *facts) { f.ports[0].state = "DOWN" }, "RDMA", "cable"},
+		{func(f *facts) { f.verbs = false }, "RDMA", "uverbs"},
+		{func(f *facts) { f.ucxErr = missing }, "UCX", "LD_LIBRARY_PATH"},
+		{func(f *facts) { f.ucx.Resources = nil }, "UCX", "UCX_TLS"},
+		{func(f *facts) { f.ucx.CUDA = false }, "UCX", "with-cuda"},
+		{func(f *facts) { f.ncclErr = missing }, "NCCL", "libnccl"},
+	} {
+		f := healthy()
+		c.spoil(&f)
+		for _, got := range f.findings() {
+			if blamed := got.Check == c.check; blamed == (got.State == OK) || blamed && !strings.Contains(got.Remedy, c.remedy) {
+				t.Errorf("for a defect in %q (%s): %+v", c.check, c.remedy, got)
+			}
+		}
+	}
+}
+
+func TestReadKernel(t *testing.T) {
+	root := t.TempDir()
+	for path, content := range map[string]string{
+		"proc/sys/kernel/osrelease":                            "6.1.0\n",
+		"proc/sys/kernel/yama/ptrace_scope":                    "2\n",
+		"proc/meminfo":                                         "MemTotal: 2048 kB\n",
+		"proc/driver/nvidia/version":                           "NVRM version: NVIDIA UNIX Open Kernel Module for x86_64\n",
+		"sys/kernel/mm/transparent_hugepage/enabled":           "always [madvise] never\n",
+		"sys/devices/system/cpu/cpu0/cpufreq/scaling_governor": "powersave\n",
+		"sys/devices/system/cpu/cpu1/cpufreq/scaling_governor": "powersave\n",
+		"sys/class/infiniband/mlx5_0/ports/1/state":            "4: ACTIVE\n",
+		"sys/class/infiniband/mlx5_0/ports/1/rate":             "100 Gb/sec (4X EDR)\n",
+		"sys/class/infiniband/mlx5_0/ports/1/link_layer":       "InfiniBand\n",
+		"sys/module/nvidia_peermem/refcnt":                     "0\n",
+		"dev/infiniband/uverbs0":                               "",
+	} {
+		path = filepath.Join(root, path)
+		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(content), 0o600)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	want := facts{
+		kernel: "6.1.0", ptrace: "2", memory: 2 << 20, openDriver: true, hugePages: "madvise", governors: []string{"powersave"},
+		ports: []port{{"mlx5_0:1", "ACTIVE", "100 Gb/sec (4X EDR)", "InfiniBand"}}, modules: []string{"nvidia_peermem"}, verbs: true,
+	}
+	if got := readKernel(root); !reflect.DeepEqual(got, want) {
+		t.Errorf("got %+v\nwant %+v", got, want)
+	}
+}
+
+func TestHostsThatDifferAreNamed(t *testing.T) {
+	odd, near := healthy(), healthy()
+	odd.nccl, odd.ucxErr = "2.18.1", errors.New("not found")
+	near.memory -= 300 << 20
+	a, b, c := Host{"a", odd.findings()}, Host{"b", healthy().findings()}, Host{"c", near.findings()}
+	for want, hosts := range map[string][]Host{
+		"\n\na differs from the rest in: UCX, NCCL\n":                             {a, b, c},
+		"\n\na differs from the rest in: UCX\nb differs from the rest in: NCCL\n": {a, b},
+		"\n\nAll 2 hosts are alike.\n":                                            {b, c},
+	} {
+		var page strings.Builder
+		if err := WriteTable(&page, Compare(hosts)); err != nil || !strings.HasSuffix(page.String(), want) {
+			t.Errorf("%v: want %q at the end of\n%s", err, want, &page)
+		}
+	}
+}
