@@ -11,7 +11,6 @@ import (
 
 	"github.com/halometer/halometer/cuda"
 	"github.com/halometer/halometer/fabric/ucx"
-	"github.com/halometer/halometer/internal/units"
 )
 
 func (f facts) findings() []Finding {
@@ -42,11 +41,11 @@ func warning(found, remedy string) Finding {
 	return Finding{State: Warning, Found: found, Remedy: remedy}
 }
 
-// unloadable reports a library by its loader's error, whose advice, if it has
-// any, follows a semicolon.
+// unloadable reports a library by its loader's error, less any advice that
+// would repeat the remedy.
 func unloadable(err error, remedy string) Finding {
-	found, advice, _ := strings.Cut(err.Error(), "; ")
-	return absent(found, cmp.Or(advice, remedy))
+	found, _, _ := strings.Cut(err.Error(), " install ")
+	return absent(strings.TrimRight(found, ":;"), remedy)
 }
 
 // list describes each item, and joins the descriptions that differ.
@@ -64,7 +63,7 @@ func list[T any](items []T, describe func(T) string) string {
 // host than on the next.
 func roughly(bytes uint64) string {
 	if bytes < 1<<30 {
-		return units.RoughSize(float64(bytes))
+		return fmt.Sprintf("%.4g MiB", float64(bytes)/(1<<20))
 	}
 	gib, _ := strconv.ParseFloat(fmt.Sprintf("%.2g", float64(bytes)/(1<<30)), 64)
 	return fmt.Sprintf("about %g GiB", gib)
