@@ -1,0 +1,159 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"math"
+	"path/filepath"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"github.com/halometer/halometer/internal/units"
+	"github.com/halometer/halometer/report"
+	"github.com/halometer/halometer/sim"
+)
+
+func init() { commands = append(commands, (*app).calibrateCommand) }
+
+type calibrateFlags struct {
+	sim.Options
+	out                       string
+	nics, nodes, ranksPerNode int
+}
+
+func (a *app) calibrateCommand() *cobra.Command {
+	var f calibrateFlags
+	cmd := &cobra.Command{
+		Use:   "calibrate FILE...",
+		Short: "Fit a machine model to measurements",
+		Long: `Fit a machine file to result files or to other tools' output, operator rates
+included. Runs on one node and on two are enough to predict larger ones.
+
+It prints the residuals, and names the parameters that the data could not determine
+with the run that would. Without --out, stdout has the machine file and stderr the rest.`,
+		Example: `  halometer calibrate one-node.jsonl two-nodes.jsonl --out site.yaml
+  halometer calibrate 01n.json 02n.json --nics-per-node 4 --out lumi-g.yaml
+  halometer calibrate osu_latency.txt osu_bw.txt --nodes 2 --set switch.topology=fat-tree --out site.yaml`,
+		Args: cobra.MinimumNArgs(1),
+		RunE: func(cmd *cobra.Command, paths []string) error {
+			if err := positive(cmd.Flags(), "nics-per-node", "nodes", "ranks-per-node"); err != nil {
+				return err
+			}
+			return a.calibrate(f, paths)
+		},
+	}
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	flags.StringVar(&f.out, "out", "", "write the machine to this `file`")
+	flags.StringVar(&f.Name, "name", "", "the machine's name (default: that of the file)")
+	flags.IntVar(&f.nics, "nics-per-node", 0, "NICs on a node, which consecutive ranks share (default: fitted, else one for each GPU, else one)")
+	flags.IntVar(&f.ranksPerNode, "ranks-per-node", 0, "ranks that fill a node (default: the most in any row)")
+	flags.IntVar(&f.nodes, "nodes", 0, nodesOfLogUsage)
+	flags.StringVar(&f.Memory, "memory", "", "fit the rows of this memory, host or cuda (default: cuda if any row has it)")
+	flags.StringVar(&f.Fabric, "fabric", "", "fit the rows of this fabric (default: the commonest, within nodes and between them)")
+	flags.StringSliceVar(&f.Known, "set", nil, "hold a parameter at a known value, as `switch.taper=2`; may be repeated")
+	return cmd
+}
+
+const nodesOfLogUsage = "the nodes that a log ran on, if it does not say"
+
+// readPlaced reads a file, and gives a number of nodes to rows that have none.
+func (a *app) readPlaced(path string, nodes int) (*report.File, error) {
+	file, err := a.readResults(path, report.ReadOptions{})
+	if err != nil {
+		return nil, err
+	}
+	for i := range file.Rows {
+		if row := &file.Rows[i]; row.Nodes == 0 {
+			row.Nodes = min(nodes, row.Ranks)
+		}
+	}
+	return file, nil
+}
+
+func (a *app) calibrate(f calibrateFlags, paths []string) error {
+	files := make([]*report.File, len(paths))
+	for i, path := range paths {
+		var err error
+		if files[i], err = a.readPlaced(path, f.nodes); err != nil {
+			return err
+		}
+	}
+	if f.nics > 0 {
+		f.Known = append(f.Known, fmt.Sprint("node.nics=", f.nics))
+	}
+	if f.ranksPerNode > 0 {
+		f.Known = append(f.Known, fmt.Sprint("node.ranks=", f.ranksPerNode))
+	}
+	if f.out != "" {
+		f.Name = cmp.Or(f.Name, strings.TrimSuffix(filepath.Base(f.out), filepath.Ext(f.out)))
+	}
+	c, err := sim.Calibrate(files, f.Options)
+	if err != nil {
+		return badInput(err)
+	}
+	for _, note := range c.Notes {
+		a.log.Warn().Msg(note)
+	}
+	if f.out == "" {
+		_, err := io.WriteString(a.stdout, c.Machine.String())
+		return wrote(cmp.Or(err, printCalibration(a.stderr, c)))
+	}
+	file, err := a.create(f.out)
+	if err != nil {
+		return err
+	}
+	_, err = io.WriteString(file, c.Machine.String())
+	return wrote(cmp.Or(err, file.Close(), printCalibration(a.stdout, c)))
+}
+
+func printCalibration(w io.Writer, c *sim.Calibration) error {
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "residuals: the model's error on the rows that it was fitted to")
+	fmt.Fprintln(table, "  rows\tnodes\tcount\tmedian\tp95\tworst\tat")
+	for _, group := range groupResiduals(c.Residuals) {
+		first, accuracy := group[0].Measured, sim.Summarise(group)
+		worst, at := worstOf(group)
+		fmt.Fprintf(table, "  %s %s\t%s\t%d\t%.1f%%\t%.1f%%\t%+.1f%%\t%s\n",
+			first.Bench, first.Case, strings.TrimPrefix(fmt.Sprint(first.Nodes), "0"), accuracy.Rows, 100*accuracy.Median, 100*accuracy.P95, 100*worst, at)
+	}
+	fmt.Fprintln(table, "all rows:", describeAccuracy(sim.Summarise(c.Residuals)))
+	fmt.Fprintln(table, "\nthe data could not determine these, which are assumed:")
+	for _, gap := range c.Gaps {
+		fmt.Fprintf(table, "  %s\n      %s\n", strings.Join(gap.Keys, ", "), gap.Remedy)
+	}
+	return table.Flush()
+}
+
+func describeAccuracy(a sim.Accuracy) string {
+	return fmt.Sprintf("median error %.1f%%, p95 %.1f%%, over %d rows", 100*a.Median, 100*a.P95, a.Rows)
+}
+
+// groupResiduals gathers those of one case on one number of nodes.
+func groupResiduals(residuals []sim.Residual) (groups [][]sim.Residual) {
+	index := map[string]int{}
+	for _, r := range residuals {
+		key := fmt.Sprint(r.Measured.Bench, " ", r.Measured.Case, " ", r.Measured.Nodes)
+		if _, seen := index[key]; !seen {
+			index[key], groups = len(groups), append(groups, nil)
+		}
+		groups[index[key]] = append(groups[index[key]], r)
+	}
+	return groups
+}
+
+// worstOf returns the largest error, with its sign, and the size that has it.
+func worstOf(residuals []sim.Residual) (worst float64, at string) {
+	for _, r := range residuals {
+		if e, ok := r.Relative(); ok && math.Abs(e) >= math.Abs(worst) {
+			worst, at = e, units.RoughSize(float64(r.Measured.Bytes))
+			if r.Measured.Bench == report.Size {
+				at = "grid " + r.Measured.Grid
+			}
+		}
+	}
+	return worst, at
+}

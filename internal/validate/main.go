@@ -1,0 +1,126 @@
+// Command validate prints the simulator's accuracy table. It fits machines to
+// small runs with the halometer command, and predicts larger ones that the fit
+// has not seen.
+package main
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"github.com/halometer/halometer/report"
+	"github.com/halometer/halometer/sim"
+)
+
+// validation is one run of this program.
+type validation struct {
+	binary, data, cluster string
+	nics                  map[string]int
+	scratch               string
+	missed                int
+}
+
+func main() {
+	var v validation
+	pflag.StringVar(&v.binary, "binary", "halometer", "the halometer `command`")
+	pflag.StringVar(&v.data, "data", "", "`folder` of grid-benchmark's results, named MACHINE-ANYTHING.json, or its parent if it is called grid-json")
+	pflag.StringToIntVar(&v.nics, "nics-per-node", map[string]int{"lumi": 4}, "the NICs of each machine whose ranks share them")
+	pflag.StringVar(&v.cluster, "cluster", "", "`path` of cluster.sh, to measure on test hosts too (needs root, and some minutes)")
+	pflag.Parse()
+	if err := v.run(); err != nil {
+		fmt.Fprintln(os.Stderr, "validate:", err)
+		os.Exit(1)
+	}
+}
+
+func (v *validation) run() (err error) {
+	if v.data == "" && v.cluster == "" {
+		return errors.New("nothing to validate against: give --data, --cluster or both")
+	}
+	if v.scratch, err = os.MkdirTemp("", "halometer-validate-"); err != nil {
+		return err
+	}
+	defer os.RemoveAll(v.scratch)
+	fmt.Println("| fit on | predict | rows | median error | p95 error | target | |\n|---|---|---|---|---|---|---|")
+	if v.data != "" {
+		err = v.published()
+	}
+	if err == nil && v.cluster != "" {
+		err = v.shaped()
+	}
+	if err == nil && v.missed > 0 {
+		err = fmt.Errorf("targets missed: %d", v.missed)
+	}
+	return err
+}
+
+// target is the largest errors allowed. A p95 of zero has no limit.
+type target struct{ median, p95 float64 }
+
+func (v *validation) print(fitOn, predict string, residuals []sim.Residual, t target) {
+	a := sim.Summarise(residuals)
+	wanted, verdict := fmt.Sprintf("median %.0f%%", 100*t.median), "met"
+	if t.p95 > 0 {
+		wanted += fmt.Sprintf(", p95 %.0f%%", 100*t.p95)
+	}
+	if a.Rows < len(residuals) || a.Rows == 0 || a.Median > t.median || t.p95 > 0 && a.P95 > t.p95 {
+		verdict = "MISSED"
+		v.missed++
+	}
+	fmt.Printf("| %s | %s | %d | %.1f%% | %.1f%% | %s | %s |\n", fitOn, predict, a.Rows, 100*a.Median, 100*a.P95, wanted, verdict)
+}
+
+// output runs a program, and returns its stdout.
+func output(program string, args ...string) ([]byte, error) {
+	var stderr bytes.Buffer
+	cmd := exec.Command(program, args...)
+	cmd.Stderr = &stderr
+	stdout, err := cmd.Output()
+	if err != nil {
+		return nil, fmt.Errorf("%s %s: %w\n%s", program, strings.Join(args, " "), err, &stderr)
+	}
+	return stdout, nil
+}
+
+// calibrate returns the path of a machine that is fitted to some files.
+func (v *validation) calibrate(args []string) (string, error) {
+	machine := filepath.Join(v.scratch, "machine.yaml")
+	_, err := output(v.binary, append([]string{"calibrate", "--out", machine}, args...)...)
+	return machine, err
+}
+
+// rows runs a halometer command, and returns its rows.
+func (v *validation) rows(args ...string) ([]report.Row, error) {
+	stdout, err := output(v.binary, append(args, "--format", "jsonl")...)
+	if err != nil {
+		return nil, err
+	}
+	f, err := report.Read(bytes.NewReader(stdout), args[0], report.ReadOptions{})
+	if err != nil {
+		return nil, err
+	}
+	return f.Rows, nil
+}
+
+// like predicts the rows of a file that time messages.
+func (v *validation) like(machine string, f *report.File) (residuals []sim.Residual, err error) {
+	predicted, err := v.rows("simulate", "--machine", machine, "--like", f.Name)
+	if err != nil {
+		return nil, err
+	}
+	if len(predicted) != len(f.Rows) {
+		return nil, fmt.Errorf("%s has %d rows, but %d were predicted", f.Name, len(f.Rows), len(predicted))
+	}
+	for i, row := range f.Rows {
+		if row.Bench != report.Size {
+			residuals = append(residuals, sim.Residual{Measured: row, Predicted: predicted[i]})
+		}
+	}
+	return residuals, nil
+}

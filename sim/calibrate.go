@@ -1,0 +1,253 @@
+package sim
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/halometer/halometer/report"
+)
+
+// Options steer a calibration. The zero value serves most.
+type Options struct {
+	Name string // of the machine
+
+	// A machine models one kind of memory, and one fabric within nodes and one
+	// between them. Where the rows have several, these pick; by default the
+	// commonest is taken, and cuda before host.
+	Memory, Fabric string
+
+	// Known are parameters to hold fixed, as for Machine.With: "node.nics=4".
+	Known []string
+}
+
+// Calibration is a fitted machine, and how far to trust it.
+type Calibration struct {
+	Machine   *Machine
+	Residuals []Residual // of the rows that were fitted
+	Gaps      []Gap
+	Notes     []string // which rows were left out, and what was guessed
+}
+
+// Gap is some parameters that the data could not determine, which are assumed.
+type Gap struct {
+	Keys   []string
+	Remedy string // the run that would determine them
+}
+
+// Calibrate fits a machine to the measured and imported rows of some files.
+func Calibrate(files []*report.File, opts Options) (*Calibration, error) {
+	c := &calibrator{tally: map[string]int{}, known: map[param]bool{}}
+	rows, memory := c.choose(files, opts)
+	m, err := c.startingPoint(rows, memory, opts)
+	if err != nil {
+		return nil, err
+	}
+	c.observe(m, rows)
+	if err := c.checkEnough(); err != nil {
+		return nil, err
+	}
+	m = c.fitOperators(c.fitMessages(m))
+	m.about = "Fitted to " + fileNames(files) + "."
+	c.recordRange(m)
+
+	result := &Calibration{Machine: m, Gaps: c.gaps(m), Notes: c.notes()}
+	for _, r := range c.used {
+		result.Residuals = append(result.Residuals, Residual{r.Row, m.Predict(r.Row, r.runs...)})
+	}
+	return result, nil
+}
+
+func fileNames(files []*report.File) string {
+	names := make([]string, len(files))
+	for i, f := range files {
+		names[i] = filepath.Base(f.Name)
+	}
+	return strings.Join(names, ", ")
+}
+
+// calibrator holds the rows of a calibration, sorted by what they can show.
+type calibrator struct {
+	known     map[param]bool
+	used      []filedRow
+	messages  []timedWorkload
+	operators []timedOperator
+	tally     map[string]int // how many rows each note is about
+}
+
+// filedRow is a row, and the runs of its file.
+type filedRow struct {
+	report.Row
+	runs []report.Run
+}
+
+func (c *calibrator) leaveOut(reason string) { c.tally["left out: "+reason]++ }
+
+func (c *calibrator) notes() (notes []string) {
+	for _, note := range slices.Sorted(maps.Keys(c.tally)) {
+		noun := "rows"
+		if c.tally[note] == 1 {
+			noun = "row"
+		}
+		notes = append(notes, fmt.Sprintf("%d %s %s", c.tally[note], noun, note))
+	}
+	return notes
+}
+
+// choose returns the rows that have figures and belong to one machine.
+func (c *calibrator) choose(files []*report.File, opts Options) (rows []filedRow, memory string) {
+	memory = "host"
+	for _, f := range files {
+		for _, row := range f.Rows {
+			if row.Source == report.Planned || !row.Status.Good() || row.Median <= 0 && row.GflopsPerNode <= 0 {
+				c.leaveOut("no figure was measured")
+				continue
+			}
+			if rows = append(rows, filedRow{row, f.Runs}); row.Memory == "cuda" && row.GPU == nil {
+				memory = row.Memory
+			}
+		}
+	}
+	memory = cmp.Or(opts.Memory, memory)
+	rows = c.keep(rows, "memory", func(r filedRow) (has, wanted string) { return r.Memory, memory })
+
+	counts := map[bool]map[string]int{false: {}, true: {}}
+	for _, r := range rows {
+		if r.Fabric != "" {
+			counts[r.Nodes == 1][r.Fabric]++
+		}
+	}
+	chosen := map[bool]string{false: pickFabric(counts[false], opts.Fabric), true: pickFabric(counts[true], opts.Fabric)}
+	return c.keep(rows, "fabric", func(r filedRow) (has, wanted string) { return lastFabric(r.Fabric), lastFabric(chosen[r.Nodes == 1]) }), memory
+}
+
+// lastFabric returns the fabric between nodes of a mix such as "shm+tcp".
+func lastFabric(name string) string { return name[strings.LastIndexByte(name, '+')+1:] }
+
+// pickFabric takes the wanted fabric if rows have it, and else the commonest.
+func pickFabric(counts map[string]int, wanted string) (best string) {
+	for _, name := range slices.Sorted(maps.Keys(counts)) {
+		if lastFabric(name) == lastFabric(wanted) {
+			return name
+		}
+		if counts[name] > counts[best] {
+			best = name
+		}
+	}
+	return best
+}
+
+// keep drops the rows that say they have another value of a property.
+func (c *calibrator) keep(rows []filedRow, property string, values func(filedRow) (has, wanted string)) []filedRow {
+	return slices.DeleteFunc(rows, func(r filedRow) bool {
+		has, wanted := values(r)
+		if has == "" || has == wanted {
+			return false
+		}
+		c.leaveOut(fmt.Sprintf("the %s is %s, and this machine's is %s (--%s picks)", property, has, wanted, property))
+		return true
+	})
+}
+
+// startingPoint returns a machine of defaults, with nodes as full as the rows'.
+func (c *calibrator) startingPoint(rows []filedRow, memory string, opts Options) (*Machine, error) {
+	device, err := memoryUnit.parse(memory)
+	if err != nil {
+		return nil, fmt.Errorf("memory: %w", err)
+	}
+	m := newMachine(cmp.Or(opts.Name, "calibrated"), device == deviceMemory)
+	m.values[nodeRanks], m.fitted[nodeMemory] = 1, true
+	for _, r := range rows {
+		if r.Nodes > 0 {
+			m.values[nodeRanks], m.fitted[nodeRanks] = max(m.values[nodeRanks], math.Ceil(float64(r.Ranks)/float64(r.Nodes))), true
+		}
+	}
+	if m, err = m.With(opts.Known...); err != nil {
+		return nil, err
+	}
+	for _, setting := range opts.Known {
+		key, _, _ := strings.Cut(setting, "=")
+		p, _ := lookup(key) // With has checked it
+		c.known[p] = true
+	}
+	if m.device() && !c.known[nodeNICs] {
+		m.values[nodeNICs] = m.values[nodeRanks]
+	}
+	return m, nil
+}
+
+// The runs that determine parameters.
+const (
+	sweepRun    = "halometer p2p --test latency,bw,bibw --sizes 8:64MiB --out FILE"
+	onNodeRun   = "on one node, run " + sweepRun
+	networkRun  = "on two nodes (--hosts A,B), run " + sweepRun
+	sharingRun  = "give --nics-per-node, or run halometer halo --mode shift,concurrent on two full nodes"
+	switchRun   = "small runs cannot show the switches: set them from the site's documents"
+	computeRun  = "run halometer halo --work pack and --work overlap, each on a small --grid and a large one"
+	operatorRun = "run grid-benchmark's Benchmark_Grid on one node and on two"
+	facesRun    = "run grid-benchmark's Benchmark_Grid on one node with several layouts, from one split dimension to three"
+	wireRun     = "run grid-benchmark's Benchmark_Grid on so many nodes that the network limits its operator"
+)
+
+func (c *calibrator) checkEnough() error {
+	sizes := map[int64]bool{}
+	for _, w := range c.messages {
+		sizes[w.row.Bytes] = true
+	}
+	const remedy = ": " + networkRun + ", and the same on one node"
+	switch {
+	case len(sizes) > 1:
+		return nil
+	case len(sizes) == 1:
+		return errors.New("too little data to fit: one message size cannot tell latency from bandwidth" + remedy)
+	case len(c.tally) > 0:
+		return fmt.Errorf("too little data to fit: no row times messages (%s)%s", strings.Join(c.notes(), "; "), remedy)
+	}
+	return errors.New("too little data to fit: no row times messages" + remedy)
+}
+
+func (c *calibrator) recordRange(m *Machine) {
+	widen := func(low, high param, value float64) {
+		m.values[low], m.values[high] = min(cmp.Or(m.values[low], value), value), max(m.values[high], value)
+	}
+	for _, w := range c.messages {
+		m.values[calibratedNodes] = max(m.values[calibratedNodes], float64(w.Nodes.Count()))
+		widen(smallestMessage, largestMessage, float64(max(w.row.Bytes, 1)))
+	}
+	for _, op := range c.operators {
+		widen(smallestVolume, largestVolume, op.volume())
+	}
+}
+
+func (c *calibrator) gaps(m *Machine) (gaps []Gap) {
+	add := func(remedy string, params ...param) {
+		gap := Gap{Remedy: remedy}
+		for _, p := range params {
+			if !m.fitted[p] && !c.known[p] {
+				gap.Keys = append(gap.Keys, definitions[p].key)
+			}
+		}
+		if len(gap.Keys) > 0 {
+			gaps = append(gaps, gap)
+		}
+	}
+	of := func(path param) []param {
+		return []param{path + bandwidth, path + duplex, path + latency, path + overhead, path + eagerLimit, path + rendezvous}
+	}
+	add(onNodeRun, of(onNode)...)
+	add(networkRun, of(network)...)
+	if m.RanksPerNode() > 1 {
+		add(sharingRun, nodeNICs)
+	}
+	add(switchRun, topology)
+	add(computeRun, computeFlops, memoryBandwidth, computeOverhead)
+	add(operatorRun, wilsonRate, domainWallRate, hisqRate, operatorOverhead, faceOverhead)
+	add(facesRun, faceBandwidth)
+	add(wireRun, wireFactor)
+	return gaps
+}

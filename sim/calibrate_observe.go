@@ -1,0 +1,122 @@
+package sim
+
+import (
+	"encoding/json"
+	"math"
+
+	"github.com/halometer/halometer/report"
+)
+
+// timedWorkload is a workload and every time that was measured for it.
+type timedWorkload struct {
+	workload
+	row      report.Row
+	period   int
+	offNode  bool // some message leaves a node
+	measured []float64
+}
+
+func (w timedWorkload) observation() observation {
+	return observation{measured: w.measured, predict: func(m *Machine) float64 {
+		t, _ := newEngine(m, &w.Job, w.period).run() // it has run once already
+		return w.seconds(t)
+	}}
+}
+
+// timedOperator is an operator and its measured time.
+type timedOperator struct {
+	operatorRow
+	seconds float64
+}
+
+// maxFitEffort bounds the rounds and messages that are simulated for one row
+// of a fit, which simulates each row some thousand times.
+const maxFitEffort = 20_000
+
+// observe sorts rows into workloads and operators. Rows that ran the same
+// thing, like those of an all-pairs check, are simulated only once.
+func (c *calibrator) observe(m *Machine, rows []filedRow) {
+	seen := map[string]int{}
+	for _, r := range rows {
+		var reason string
+		if r.Bench == report.Size {
+			reason = c.addOperator(m, r.Row)
+		} else if i, ok := seen[identity(r.Row)]; ok {
+			c.messages[i].measured = append(c.messages[i].measured, r.Median)
+		} else if reason = c.addWorkload(m, r); reason == "" {
+			seen[identity(r.Row)] = len(c.messages) - 1
+		}
+		if reason != "" {
+			c.leaveOut(reason)
+		} else {
+			c.used = append(c.used, r)
+		}
+	}
+	for _, w := range c.messages {
+		for _, note := range w.notes {
+			c.tally["with a guess: "+note] += len(w.measured)
+		}
+	}
+}
+
+// identity is the same for rows that ran the same thing.
+func identity(row report.Row) string {
+	if row.Bench == report.Check {
+		row = withPairPlaced(row)
+		row.Hosts = nil
+	}
+	text, _ := json.Marshal(described(row)) // a row that was read can be written
+	return string(text)
+}
+
+func (c *calibrator) addOperator(m *Machine, row report.Row) (refusal string) {
+	op, err := operatorOf(row)
+	if err == nil {
+		_, err = m.haloTime(op.operator)
+	}
+	if err != nil {
+		return err.Error()
+	}
+	if row.GflopsPerNode <= 0 {
+		return "no figure was measured"
+	}
+	c.operators = append(c.operators, timedOperator{op, op.nodeGflop() / row.GflopsPerNode})
+	return ""
+}
+
+func (c *calibrator) addWorkload(m *Machine, r filedRow) (refusal string) {
+	switch {
+	case r.Median <= 0 || math.IsInf(r.Median, 0):
+		return "no figure was measured"
+	case r.Tool != "" && r.Bytes == 0 && r.Bench != report.P2P && r.Bench != report.Check && r.Case != "barrier":
+		return "a collective of no bytes may do nothing"
+	}
+	w, err := m.workload(r.Row, r.runs)
+	if err != nil {
+		return err.Error()
+	}
+	period, err := m.prepare(&w.Job)
+	if err != nil {
+		return err.Error()
+	}
+	timed, effort, sends := timedWorkload{w, r.Row, period, false, []float64{r.Median}}, 0, 0
+	for rank := range period {
+		for i := range w.Plan.Rounds {
+			round := w.Plan.Round(rank, i)
+			for _, send := range round.Sends {
+				timed.offNode = timed.offNode || w.Nodes.Of(rank) != w.Nodes.Of(send.Peer)
+			}
+			if sends, effort = sends+len(round.Sends), effort+w.repeats()*(1+len(round.Sends)); effort > maxFitEffort {
+				return "too many messages to fit to; smaller runs show the same parameters"
+			}
+		}
+	}
+	if sends == 0 && r.Work == nil {
+		return "nothing is sent"
+	}
+	if _, err := newEngine(m, &w.Job, period).run(); err != nil {
+		return err.Error()
+	}
+	c.messages = append(c.messages, timed)
+	return ""
+}

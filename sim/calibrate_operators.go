@@ -1,0 +1,105 @@
+package sim
+
+import (
+	"slices"
+
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/halometer/halometer/lattice"
+)
+
+const (
+	// A row shows the wire factor only if its halo alone takes this share of
+	// all else that the operator does. Short of that, operators hide more of
+	// the halo than they do at scale, and would give too low a factor.
+	networkLimited = 0.75
+
+	// fewestLimited is how many such rows it takes to fit the factor.
+	fewestLimited = 3
+)
+
+// fitOperators fits the operator's costs, with the halo times that the
+// machine's network gives.
+func (c *calibrator) fitOperators(m *Machine) *Machine {
+	if len(c.operators) == 0 {
+		return m
+	}
+	f := fit{m: m}
+	var knobs []knob
+	for _, op := range c.operators {
+		halo := op.on(m).Halo
+		f.data = append(f.data, observation{func(m *Machine) float64 { return m.application(op.operator, halo).Seconds() }, []float64{op.seconds}})
+		if p := rateOf(op.Action); !slices.ContainsFunc(knobs, func(k knob) bool { return k.param == p }) {
+			knobs = append(knobs, knob{param: p})
+		}
+	}
+	knobs = slices.Concat(knobs, []knob{{param: operatorOverhead}, {param: faceBandwidth}, {param: faceOverhead}})
+	for range 2 { // a knob may only show once the others are near their values
+		c.offer(&f, slices.Clone(knobs)...)
+	}
+	c.fitWindow(&f)
+	limited := 0
+	for _, op := range c.operators {
+		if a := op.on(f.m); a.Halo >= networkLimited*a.Hidden() {
+			limited++
+		}
+	}
+	if limited >= fewestLimited {
+		c.offer(&f, knob{param: wireFactor})
+	}
+	c.deriveRoofline(f.m)
+	return f.m
+}
+
+func (op timedOperator) on(m *Machine) Application {
+	halo, _ := m.haloTime(op.operator) // it has run once already
+	return m.application(op.operator, halo)
+}
+
+// fitWindow looks for faster paths within a node than the messages' rows
+// showed: those may go through MPI, where an operator writes to its neighbours.
+func (c *calibrator) fitWindow(f *fit) {
+	exposed := func(op timedOperator) bool {
+		a := op.on(f.m)
+		return op.halo.Placement.Layout == op.halo.Placement.Block && a.Floor > op.seconds
+	}
+	if !slices.ContainsFunc(c.operators, exposed) {
+		return
+	}
+	trial := f.fork()
+	trial.data = nil
+	for _, op := range c.operators {
+		trial.data = append(trial.data, observation{func(m *Machine) float64 { return op.on(m).Seconds() }, []float64{op.seconds}})
+	}
+	c.offer(&trial, knob{param: windowBandwidth, extra: true})
+	if trial.m.values[windowBandwidth] > trial.m.values[onNode+bandwidth] {
+		*f = trial
+	}
+}
+
+// deriveRoofline sets the roofline, on which the actions that were not
+// measured run, from those that were.
+func (c *calibrator) deriveRoofline(m *Machine) {
+	var traffic []float64
+	fastest := 0.0
+	for _, op := range c.operators {
+		if p := rateOf(op.Action); m.fitted[p] {
+			op.Precision = lattice.Single
+			traffic = append(traffic, m.values[p]*op.SiteTraffic()/op.SiteFlops())
+			fastest = max(fastest, m.values[p])
+		}
+	}
+	if len(traffic) == 0 {
+		return
+	}
+	// Without its own bandwidth, the fitted cost of faces rests on the memory's.
+	if !c.known[memoryBandwidth] && !m.fitted[memoryBandwidth] {
+		if m.values[faceBandwidth] == 0 {
+			m.values[faceBandwidth] = m.values[memoryBandwidth] / faceTraffic
+		}
+		m.values[memoryBandwidth], m.fitted[memoryBandwidth] = stat.GeometricMean(traffic, nil), true
+	}
+	if !c.known[computeFlops] && !m.fitted[computeFlops] {
+		m.values[computeFlops] = max(m.values[computeFlops], fastest)
+	}
+}

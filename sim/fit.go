@@ -1,0 +1,260 @@
+package sim
+
+import (
+	"cmp"
+	"math"
+	"runtime"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+	"gonum.org/v1/gonum/stat"
+)
+
+// observation is one workload and every time measured for it.
+type observation struct {
+	predict  func(*Machine) float64
+	measured []float64
+}
+
+// knob is a parameter that a fit may turn. Fits work on logarithms, of both
+// parameters and times, so that every error is relative.
+type knob struct {
+	param
+	class int // of pairs, counted from one; zero for the machine's own parameter
+
+	// extra knobs add detail to the model, and are only kept if they improve it.
+	extra bool
+
+	// neutral gives the value at which an absent parameter changes nothing.
+	neutral func(*Machine) float64
+}
+
+func (k knob) value(m *Machine) float64 {
+	if k.class > 0 {
+		return m.pairs[k.class-1].values[k.param-onNode]
+	}
+	return m.values[k.param]
+}
+
+func (k knob) turn(m *Machine, value float64) {
+	low, high := k.limits()
+	value = min(max(value, low), high)
+	if k.class > 0 {
+		c, p := &m.pairs[k.class-1], k.param-onNode
+		c.values[p], c.given[p], c.fitted[p] = value, true, true
+		return
+	}
+	m.values[k.param], m.fitted[k.param] = value, true
+}
+
+func (k knob) turned(m *Machine) bool {
+	if k.class > 0 {
+		return m.pairs[k.class-1].fitted[k.param-onNode]
+	}
+	return m.fitted[k.param]
+}
+
+// limits returns the range in which hardware can plausibly have the parameter.
+func (k knob) limits() (low, high float64) {
+	switch u := definitions[k.param].unit; u {
+	case timeUnit:
+		return 1e-9, 0.1
+	case rateUnit:
+		return 1e5, 1e14
+	case flopUnit:
+		return 1e7, 1e16
+	default:
+		return u.bounds()
+	}
+}
+
+// fit is a machine on its way to explaining some observations.
+type fit struct {
+	m    *Machine
+	free []knob
+	data []observation
+}
+
+func (f fit) fork() fit { return fit{f.m.clone(), slices.Clone(f.free), f.data} }
+
+// residuals returns log(predicted / measured) for every measurement.
+func (f fit) residuals() []float64 {
+	predicted := make([]float64, len(f.data))
+	var next atomic.Int64
+	var workers sync.WaitGroup
+	for range runtime.GOMAXPROCS(0) {
+		workers.Go(func() {
+			for i := next.Add(1) - 1; i < int64(len(f.data)); i = next.Add(1) - 1 {
+				predicted[i] = f.data[i].predict(f.m)
+			}
+		})
+	}
+	workers.Wait()
+	var r []float64
+	for i, o := range f.data {
+		for _, t := range o.measured {
+			r = append(r, math.Log(predicted[i]/t))
+		}
+	}
+	return r
+}
+
+const (
+	// outlier is the relative error past which a measurement starts to lose
+	// its say, by Cauchy's loss.
+	outlier = 0.1
+
+	// repeatability is the error below which a better fit means nothing.
+	repeatability = 0.005
+
+	// loosest is the largest relative standard error of a determined parameter.
+	loosest = 0.25
+)
+
+// loss is the mean squared residual, with outliers discounted.
+func loss(residuals []float64) float64 {
+	terms := make([]float64, len(residuals))
+	for i, r := range residuals {
+		terms[i] = outlier * outlier * math.Log1p(r*r/(outlier*outlier))
+	}
+	return stat.Mean(terms, nil) + repeatability*repeatability
+}
+
+// beats reports whether f is so much better than g that it earns one more
+// parameter, by the Bayesian information criterion with twice its penalty.
+func (f fit) beats(g fit) bool {
+	r := f.residuals()
+	n := float64(len(r))
+	return n*math.Log(loss(g.residuals())/loss(r)) > 2*math.Log(max(n, 8))
+}
+
+// offer frees each knob in turn, and keeps it free if the data determine it
+// or it improves the fit. Of knobs that the data cannot tell apart the first
+// is fitted, and the others keep their assumed values.
+func (f *fit) offer(knobs ...knob) {
+	for _, k := range knobs {
+		if len(f.data) == 0 || k.turned(f.m) {
+			continue
+		}
+		trial := f.fork()
+		if !trial.scan(k) {
+			continue
+		}
+		trial.free = append(trial.free, k)
+		trial.descend()
+		if trial.beats(*f) || !k.extra && trial.determinesLast() {
+			*f = trial
+		}
+	}
+}
+
+// scan turns a knob to the best of a coarse range of values and then of a finer
+// one, which gets a fit out of the flat regions where another link is the
+// bottleneck. It reports whether the knob changes any prediction.
+func (f fit) scan(k knob) bool {
+	const coarse = 3
+	low, high := k.limits()
+	best := cmp.Or(k.value(f.m), high)
+	if k.neutral != nil {
+		best = k.neutral(f.m)
+		low, high = best/coarse, best*coarse
+	}
+	k.turn(f.m, best)
+	least, matters := loss(f.residuals()), false
+	try := func(points int, low, high float64) {
+		for _, value := range floats.LogSpan(make([]float64, points), low, high) {
+			k.turn(f.m, value)
+			l := loss(f.residuals())
+			matters = matters || l != least
+			if l < least*(1-1e-6) {
+				best, least = k.value(f.m), l
+			}
+		}
+	}
+	if try(2+int(math.Log(high/low)/math.Log(coarse)), low, high); matters {
+		try(10, max(best/coarse, low), min(best*coarse, high))
+	}
+	k.turn(f.m, best)
+	return matters
+}
+
+// linearise returns the derivatives of the residuals by the logarithms of the
+// free knobs, and the residuals, both weighted as the loss weighs them.
+func (f fit) linearise(residuals []float64) (*mat.Dense, *mat.VecDense) {
+	jacobian, weighted := mat.NewDense(len(residuals), len(f.free), nil), mat.NewVecDense(len(residuals), nil)
+	for j, k := range f.free {
+		nudged, step := f.fork(), 1e-3
+		if _, high := k.limits(); k.value(f.m)*math.Exp(step) > high {
+			step = -step
+		}
+		k.turn(nudged.m, k.value(f.m)*math.Exp(step))
+		for i, moved := range nudged.residuals() {
+			weight := 1 / math.Hypot(1, residuals[i]/outlier)
+			jacobian.Set(i, j, weight*(moved-residuals[i])/step)
+			weighted.SetVec(i, weight*residuals[i])
+		}
+	}
+	return jacobian, weighted
+}
+
+// normalMatrix returns JᵀJ with damping added to its diagonal.
+func normalMatrix(jacobian *mat.Dense, damping float64) *mat.SymDense {
+	var normal mat.SymDense
+	normal.SymOuterK(1, jacobian.T())
+	for j := range normal.SymmetricDim() {
+		normal.SetSym(j, j, normal.At(j, j)+damping)
+	}
+	return &normal
+}
+
+// descend minimises the loss over the free knobs by Levenberg and Marquardt's
+// method, weighting the residuals afresh at each step.
+func (f *fit) descend() {
+	if len(f.free) == 0 || len(f.data) == 0 {
+		return
+	}
+	residuals, damping := f.residuals(), 1e-4
+	for range 40 {
+		jacobian, weighted := f.linearise(residuals)
+		before := loss(residuals)
+		for ; damping < 1e3; damping *= 10 {
+			trial := f.stepped(jacobian, weighted, damping)
+			if r := trial.residuals(); loss(r) < before {
+				f.m, residuals, damping = trial.m, r, max(damping/10, 1e-7)
+				break
+			}
+		}
+		if loss(residuals) > before*(1-1e-3) {
+			return
+		}
+	}
+}
+
+func (f fit) stepped(jacobian *mat.Dense, weighted *mat.VecDense, damping float64) fit {
+	const longest = 1 // step, in the logarithm of any knob
+	var gradient, step mat.VecDense
+	gradient.MulVec(jacobian.T(), weighted)
+	if err := step.SolveVec(normalMatrix(jacobian, damping), &gradient); err != nil {
+		return f // more damping will condition it
+	}
+	trial := f.fork()
+	for j, k := range f.free {
+		k.turn(trial.m, k.value(f.m)*math.Exp(-min(max(step.AtVec(j), -longest), longest)))
+	}
+	return trial
+}
+
+// determinesLast reports whether the standard error of the last knob freed is small.
+func (f fit) determinesLast() bool {
+	residuals := f.residuals()
+	jacobian, _ := f.linearise(residuals)
+	var covariance mat.Dense
+	if len(f.data) < len(f.free) || covariance.Inverse(normalMatrix(jacobian, 1e-9)) != nil {
+		return false
+	}
+	last := len(f.free) - 1
+	return math.Sqrt(loss(residuals)*covariance.At(last, last)) < loosest
+}

@@ -1,0 +1,105 @@
+package sim
+
+import (
+	"cmp"
+
+	"github.com/halometer/halometer/comm/plan"
+	"github.com/halometer/halometer/lattice"
+)
+
+// Application is the predicted cost of applying a Dirac operator once, in seconds.
+type Application struct {
+	Overhead float64 // what does not depend on the volume
+	Faces    float64 // gathering them before the exchange, and merging them after it
+	Sites    float64 // the arithmetic, which overlaps the exchange
+	Halo     float64 // the exchange, with nothing else running
+	Floor    float64 // the least that real operators take with such a halo
+}
+
+// Seconds returns the whole time.
+func (a Application) Seconds() float64 {
+	return max(a.Overhead+a.Faces+max(a.Sites, a.Halo), a.Floor)
+}
+
+// Hidden returns the time if the exchange cost nothing.
+func (a Application) Hidden() float64 { return a.Overhead + a.Faces + a.Sites }
+
+// Operator predicts a Dirac operator on ranks whose nodes each hold one block.
+func (m *Machine) Operator(p lattice.Problem, place lattice.Placement) (Application, error) {
+	op, err := newOperator(p, place)
+	if err != nil {
+		return Application{}, err
+	}
+	halo, err := m.haloTime(op)
+	return m.application(op, halo), err
+}
+
+// operator is a problem on a legal layout.
+type operator struct {
+	lattice.Problem
+	halo plan.Halo
+}
+
+func newOperator(p lattice.Problem, place lattice.Placement) (operator, error) {
+	faces, err := p.Faces(place.Layout)
+	if err != nil {
+		return operator{}, err
+	}
+	if _, err := lattice.NewPlacement(place.Layout, place.Block); err != nil {
+		return operator{}, err
+	}
+	op := operator{p, plan.Halo{Mode: plan.Stencil, Placement: place, Faces: faces}}
+	return op, CheckRanks(place.Ranks()/place.Block.Volume(), place.Block.Volume())
+}
+
+func (m *Machine) haloTime(op operator) (float64, error) {
+	place := op.halo.Placement
+	perNode := place.Block.Volume()
+	job := Job{Plan: op.halo.Plan(), Nodes: plan.EqualNodes(place.Ranks()/perNode, perNode), Device: m.device(), torus: place.Layout.Over(place.Block)}
+	job.Plan.Rounds = min(job.Plan.Rounds, 1) // an operator has no barrier
+	t, err := m.Run(job)
+	return t.Slowest, err
+}
+
+// faceTraffic is the memory traffic for each byte of a face: gathering reads
+// a spinor of twice its size and writes it; merging reads it, and reads and
+// writes a spinor.
+const faceTraffic = 2 + 1 + 1 + 4
+
+func (m *Machine) application(op operator, halo float64) Application {
+	v, place, dirs := &m.values, op.halo.Placement, op.halo.Directions()
+	sites := float64(op.Sites(place.Layout))
+	faces := float64(op.halo.Faces.Sent(dirs)) / cmp.Or(v[faceBandwidth], v[memoryBandwidth]/faceTraffic)
+	crowding := m.crowding(place.Block.Volume())
+	return Application{
+		Overhead: v[operatorOverhead] + float64(len(dirs)*op.Action.Depth())*v[faceOverhead],
+		Faces:    faces * crowding,
+		Sites:    sites * m.siteTime(op.Problem) * crowding,
+		Halo:     halo,
+		Floor:    halo * v[wireFactor],
+	}
+}
+
+// siteTime comes from the action's own rate, or else from the roofline. Rates
+// are for single precision, and scale with the width of a real.
+func (m *Machine) siteTime(p lattice.Problem) float64 {
+	flops := p.SiteFlops() * float64(p.Precision.RealBytes()) / float64(lattice.Single.RealBytes())
+	if rate := m.values[rateOf(p.Action)]; rate > 0 {
+		return flops / rate
+	}
+	return m.roofline(flops, p.SiteTraffic())
+}
+
+func rateOf(action lattice.Action) param {
+	switch action {
+	case lattice.Clover:
+		return cloverRate
+	case lattice.DomainWall:
+		return domainWallRate
+	case lattice.Staggered:
+		return staggeredRate
+	case lattice.HISQ:
+		return hisqRate
+	}
+	return wilsonRate
+}

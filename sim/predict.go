@@ -1,0 +1,174 @@
+package sim
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/halometer/halometer/comm/plan"
+	"github.com/halometer/halometer/report"
+)
+
+// Predict returns the row that the machine would have given in place of this
+// one, timed as the row's tool times it. It reads only what the row says was
+// run, never its figures. The runs of the row's file tell it where nodes had
+// different numbers of ranks. A row that the model cannot predict is waived,
+// with the reason.
+func (m *Machine) Predict(row report.Row, runs ...report.Run) report.Row {
+	predicted, err := m.predict(row, runs)
+	return orWaived(predicted, err)
+}
+
+func orWaived(row report.Row, err error) report.Row {
+	if err != nil {
+		row = described(row)
+		row.Status, row.Reason = report.Waived, err.Error()
+	}
+	return row
+}
+
+func (m *Machine) predict(row report.Row, runs []report.Run) (report.Row, error) {
+	if row.Bench == report.Size {
+		return m.predictOperator(row)
+	}
+	if (row.Status == report.Failed || row.Status == report.Waived) && row.Bytes == 0 {
+		return row, fmt.Errorf("the row is %s and has no size: %s", row.Status, row.Reason)
+	}
+	w, err := m.workload(row, runs)
+	if err != nil {
+		return row, err
+	}
+	return m.predictWorkload(row, w)
+}
+
+// PredictPlan is Predict for a caller that has the very plan that the row
+// describes, and its nodes.
+func (m *Machine) PredictPlan(row report.Row, p plan.Plan, nodes plan.Nodes) report.Row {
+	return orWaived(m.predictWorkload(row, m.timedAs(row, p, nodes)))
+}
+
+// described returns a simulated row that has row's description and no figures.
+func described(row report.Row) report.Row {
+	row.Source, row.Status, row.Reason, row.Verified, row.Notes = report.Simulated, report.OK, "", false, nil
+	row.Timing, row.GflopsPerNode, row.PeakBytesPerS, row.Sizing, row.Path = report.Timing{}, 0, 0, nil, ""
+	if row.Work != nil {
+		row.Work = &report.WorkDetail{Kind: row.Work.Kind, Flops: row.Work.Flops, LeastBytes: row.Work.LeastBytes}
+	}
+	row.SetRates()
+	return row
+}
+
+func (m *Machine) predictWorkload(row report.Row, w workload) (out report.Row, err error) {
+	out = described(row)
+	if out.Timing, err = m.timing(w); err != nil {
+		return row, err
+	}
+	out.SetRates()
+	out.Notes = slices.Concat(w.notes, m.doubts(w.Nodes.Count(), row.Bytes, cmp.Or(row.Memory, m.Memory())))
+	if row.Work != nil {
+		err = m.splitWork(&out, w)
+	}
+	return out, err
+}
+
+// splitWork adds the times of the exchange alone and of the work alone.
+func (m *Machine) splitWork(row *report.Row, both workload) (err error) {
+	exchange, work, bare := both, both, *row
+	bare.Work, work.Plan = nil, both.Plan.WithoutMessages()
+	if exchange.Plan, err = haloPlan(bare, both.Nodes); err != nil {
+		return err
+	}
+	communication, errExchange := m.timing(exchange)
+	compute, errWork := m.timing(work)
+	row.SetWork(communication, compute)
+	return cmp.Or(errExchange, errWork)
+}
+
+// timing simulates a workload once or, on a noisy machine, for each sample.
+func (m *Machine) timing(w workload) (report.Timing, error) {
+	period, err := m.prepare(&w.Job)
+	if err != nil {
+		return report.Timing{}, err
+	}
+	samples := []float64{0}
+	if m.noisy() {
+		samples = make([]float64, min(int(m.values[noiseSamples]), maxSamples))
+	}
+	for w.Sample = range samples {
+		t, err := newEngine(m, &w.Job, period).run()
+		if err != nil {
+			return report.Timing{}, err
+		}
+		samples[w.Sample] = w.seconds(t)
+	}
+	slices.Sort(samples)
+	t := report.Timing{Median: median(samples)}
+	if m.noisy() {
+		t.Min, t.P95, t.Samples = samples[0], p95(samples), len(samples)
+	}
+	return t, nil
+}
+
+// maxSamples bounds the simulations of one row of a noisy machine.
+const maxSamples = 100_000
+
+func (m *Machine) predictOperator(row report.Row) (report.Row, error) {
+	op, err := operatorOf(row)
+	if err != nil {
+		return row, err
+	}
+	halo, err := m.haloTime(op.operator)
+	if err != nil {
+		return row, err
+	}
+	place, out := op.halo.Placement, described(row)
+	out.Median = m.application(op.operator, halo).Seconds()
+	out.GflopsPerNode = op.nodeGflop() / out.Median
+	out.Sizing = &report.SizeDetail{Local: op.Grid.Over(place.Layout).String(), FlopsPerSite: op.siteFlops, Halo: halo}
+	out.SetRates()
+	out.Notes = slices.Concat(m.doubts(place.Ranks()/place.Block.Volume(), op.halo.Faces.Largest(), m.Memory()), m.operatorDoubts(op.operator))
+	return out, nil
+}
+
+// far is the factor beyond what was calibrated at which a row says so.
+const far = 4
+
+// doubts says where a prediction rests on assumptions, or lies far outside
+// the calibration.
+func (m *Machine) doubts(nodes int, bytes int64, memory string) (notes []string) {
+	v := &m.values
+	note := func(applies bool, format string, args ...any) {
+		if applies {
+			notes = append(notes, fmt.Sprintf(format, args...))
+		}
+	}
+	note(memory != m.Memory(), "machine %s is a model of %s memory, not %s", m.name, m.Memory(), memory)
+	if v[calibratedNodes] == 0 {
+		note(true, "machine %s is assumed, not calibrated", m.name)
+		return notes
+	}
+	note(nodes > 1 && !m.fitted[network+bandwidth], "the network's bandwidth is assumed, not calibrated")
+	note(nodes == 1 && !m.fitted[onNode+bandwidth], "the bandwidth within a node is assumed, not calibrated")
+	note(float64(nodes) > far*v[calibratedNodes], "far outside the calibration, whose runs had no more nodes than %.0f: the switches may cost more", v[calibratedNodes])
+	note(v[largestMessage] > 0 && isFar(float64(max(bytes, tinyMessage)), v[smallestMessage], max(v[largestMessage], tinyMessage)),
+		"far outside the calibration, whose messages had from %.0f to %.0f bytes", v[smallestMessage], v[largestMessage])
+	return notes
+}
+
+// tinyMessage is the size up to which all messages cost much the same.
+const tinyMessage = 256
+
+func isFar(value, low, high float64) bool { return value < low/far || value > high*far }
+
+func (m *Machine) operatorDoubts(op operator) []string {
+	switch v := &m.values; {
+	case v[calibratedNodes] == 0:
+	case !m.fitted[rateOf(op.Action)] && v[rateOf(op.Action)] == 0 && m.fitted[memoryBandwidth]:
+		return []string{fmt.Sprintf("the rate of the %s operator was not calibrated, and comes from the memory bandwidth", op.Action)}
+	case !m.fitted[rateOf(op.Action)]:
+		return []string{fmt.Sprintf("the rate of the %s operator is assumed, not calibrated", op.Action)}
+	case v[largestVolume] > 0 && isFar(op.volume(), v[smallestVolume], v[largestVolume]):
+		return []string{fmt.Sprintf("far outside the calibration, whose operators had from %.0f to %.0f sites a rank", v[smallestVolume], v[largestVolume])}
+	}
+	return nil
+}

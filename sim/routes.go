@@ -1,0 +1,212 @@
+package sim
+
+import (
+	"cmp"
+
+	"github.com/halometer/halometer/comm/plan"
+)
+
+// path is the parameters of one way to carry messages.
+type path [pathParams]float64
+
+// linkKind says what a link stands for, and what its two numbers mean.
+type linkKind uint8
+
+const (
+	pairLink    linkKind = iota // from one rank to another on its node
+	pairDuplex                  // both ways between them
+	rankPort                    // out of a rank, on its node
+	nodeBus                     // all traffic within a node
+	stageOut                    // of a rank's GPU
+	stageIn                     //
+	nicOut                      // of a node's NIC
+	nicIn                       //
+	nicDuplex                   // both ways through it
+	groupOut                    // of a group of nodes
+	groupIn                     //
+	groupToPeer                 // from one group of a dragonfly to another
+)
+
+// router knows what a message between two ranks costs and which links it uses.
+// It folds the ranks from period on back onto the first ones.
+type router struct {
+	m      *Machine
+	job    *Job
+	period int
+
+	local, remote path
+	special       map[pair]*path
+	port          float64 // the capacity of a rankPort, or zero
+	staged        bool
+	uplink        float64 // the capacity of a link between groups
+
+	ids   map[uint64]int32
+	links *pool[link]
+}
+
+func newRouter(m *Machine, job *Job, period int, links *pool[link]) *router {
+	v := &m.values
+	r := &router{m: m, job: job, period: period, ids: map[uint64]int32{}, links: links}
+	r.local, r.remote = path(v[onNode:]), path(v[network:])
+	r.remote[eagerBandwidth] = min(r.remote[eagerBandwidth], r.remote[bandwidth])
+	if r.staged = job.Device && v[stagingBandwidth] > 0; r.staged {
+		r.remote[latency] += 2 * v[stagingLatency]
+	}
+	fastest := r.local[bandwidth]
+	if len(m.pairs) > 0 {
+		r.special = map[pair]*path{}
+	}
+	for _, class := range m.pairs {
+		own := r.local
+		for _, p := range pairParams {
+			if class.given[p] {
+				own[p] = class.values[p]
+			}
+		}
+		for _, member := range class.members {
+			r.special[member] = &own
+		}
+		fastest = max(fastest, own[bandwidth])
+	}
+	// A core copies one message at a time, where a GPU has a link to each peer.
+	if r.port = v[rankBandwidth]; r.port == 0 && !m.device() {
+		r.port = fastest
+	}
+	r.uplink = m.uplinkCapacity(job.Nodes.Count())
+	return r
+}
+
+// groupSize returns the nodes of a group, or zero if the switch has no groups.
+func (m *Machine) groupSize() int {
+	if m.values[topology] == flat {
+		return 0
+	}
+	return int(m.values[groupNodes])
+}
+
+// minimalRoutes reports whether each pair of groups has a link of its own.
+func (m *Machine) minimalRoutes() bool {
+	return m.values[topology] == dragonfly && m.values[routing] == minimalRouting
+}
+
+// uplinkCapacity returns what one link between groups carries in a job.
+func (m *Machine) uplinkCapacity(nodes int) float64 {
+	v := &m.values
+	all := v[groupNodes] * v[nodeNICs] * v[network+bandwidth] / v[taper]
+	if v[topology] != dragonfly {
+		return all
+	}
+	others := max(v[groupCount]-1, float64((nodes-1)/m.groupSize()), 1)
+	if m.minimalRoutes() {
+		return all / others
+	}
+	// One part in others goes straight there; the rest crosses two global links.
+	return all / (2 - 1/others)
+}
+
+// reach is how far apart two ranks are.
+type reach uint8
+
+const (
+	sameNode reach = iota
+	sameGroup
+	otherGroup
+)
+
+func reachOf(nodes plan.Nodes, groupSize, a, b int) reach {
+	switch from, to := nodes.Of(a), nodes.Of(b); {
+	case from == to:
+		return sameNode
+	case groupSize == 0 || from/groupSize == to/groupSize:
+		return sameGroup
+	}
+	return otherGroup
+}
+
+// passage is what one message pays besides its share of the links.
+type passage struct {
+	reach                         reach
+	overhead, latency, rendezvous float64
+	eager                         bool
+	load                          float64 // its bytes, scaled to the rate of its links
+	bandwidth                     float64 // of its path
+}
+
+func (r *router) passage(src, dst int, size int64) passage {
+	nodes, far, p := r.job.Nodes, reachOf(r.job.Nodes, r.m.groupSize(), src, dst), &r.remote
+	if far == sameNode {
+		first := nodes.First(nodes.Of(src))
+		p = cmp.Or(r.special[pairOf(src-first, dst-first)], &r.local)
+	}
+	c := passage{far, p[overhead], p[latency], p[rendezvous], float64(size) <= p[eagerLimit], float64(size), p[bandwidth]}
+	switch {
+	case far == sameNode && r.job.Plan.Window:
+		c.eager = true
+		c.load *= slowdown(r.local[bandwidth], r.m.values[windowBandwidth])
+	case far == sameNode && c.eager:
+		c.load *= slowdown(r.local[bandwidth], p[eagerBandwidth])
+	case c.eager:
+		c.load *= slowdown(p[bandwidth], p[eagerBandwidth])
+	}
+	if far == otherGroup {
+		c.latency += r.m.values[switchLatency]
+	}
+	return c
+}
+
+// slowdown is how much longer bytes take at an optional rate than at the usual one.
+func slowdown(usual, optional float64) float64 { return usual / cmp.Or(optional, usual) }
+
+// connect gives a flow its links.
+func (r *router) connect(f *flow, c passage, src, dst int) {
+	use := func(kind linkKind, a, b int, capacity float64) {
+		if capacity > 0 {
+			f.links[f.hops] = r.link(kind, a, b, capacity)
+			f.hops++
+		}
+	}
+	v, nodes := &r.m.values, r.job.Nodes
+	dst %= r.period
+	from, to := nodes.Of(src), nodes.Of(dst)
+	if c.reach == sameNode {
+		use(pairLink, src, dst, c.bandwidth)
+		use(pairDuplex, min(src, dst), max(src, dst), 2*c.bandwidth*v[onNode+duplex])
+		use(rankPort, src, 0, r.port)
+		use(nodeBus, from, 0, v[totalBandwidth])
+		return
+	}
+	if r.staged {
+		use(stageOut, src, 0, v[stagingBandwidth])
+		use(stageIn, dst, 0, v[stagingBandwidth])
+	}
+	out, in := r.nic(from, src), r.nic(to, dst)
+	use(nicOut, from, out, c.bandwidth)
+	use(nicIn, to, in, c.bandwidth)
+	// A folded flow may pass its own NIC's duplex link twice, as it should.
+	use(nicDuplex, from, out, 2*c.bandwidth*v[network+duplex])
+	use(nicDuplex, to, in, 2*c.bandwidth*v[network+duplex])
+	switch size := r.m.groupSize(); {
+	case c.reach == otherGroup && r.m.minimalRoutes():
+		use(groupToPeer, from/size, to/size, r.uplink)
+	case c.reach == otherGroup:
+		use(groupOut, from/size, 0, r.uplink)
+		use(groupIn, to/size, 0, r.uplink)
+	}
+}
+
+// nic returns which of its node's NICs a rank uses.
+func (r *router) nic(node, rank int) int {
+	ranks := r.job.Nodes.Size(node)
+	return (rank - r.job.Nodes.First(node)) * min(int(r.m.values[nodeNICs]), ranks) / ranks
+}
+
+// link finds a link, and makes it on first use.
+func (r *router) link(kind linkKind, a, b int, capacity float64) int32 {
+	key := uint64(kind)<<56 | uint64(a)<<28 | uint64(b)
+	id, ok := r.ids[key]
+	if !ok {
+		id = r.links.add()
+		r.ids[key], r.links.at(id).capacity = id, capacity
+	}
+	return id
+}
