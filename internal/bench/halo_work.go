@@ -1,7 +1,7 @@
 package bench
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
 
 	"github.com/spf13/pflag"
@@ -50,13 +50,31 @@ func (h *HaloWork) Run(env *Env) error {
 		return h.Halo.Run(env)
 	}
 	all, err := h.worked(env.Site())
+	for len(all) > 0 && err == nil {
+		n := 1
+		for n < len(all) && all[n].job.SharesFields(all[0].job) {
+			n++
+		}
+		err, all = runOnSameFields(env, all[:n]), all[n:]
+	}
+	return err
+}
+
+func runOnSameFields(env *Env, all []worked) error {
+	env.Phase("making the fields of grid " + all[0].bare.Row.Grid)
+	fields, err := all[0].job.Open(env.Rank(), env.GPU())
+	if err != nil {
+		return err
+	}
+	// Large fields take seconds, which the fabric would take for a hang.
+	err = fabric.Barrier(env.Boot())
 	for i := 0; i < len(all) && err == nil; i++ {
 		var row report.Row
-		if row, err = all[i].measure(env); err == nil {
+		if row, err = all[i].measure(env, fields); err == nil {
 			err = env.Emit(row)
 		}
 	}
-	return err
+	return cmp.Or(err, fields.Close())
 }
 
 // worked is an exchange with work around it.
@@ -94,7 +112,7 @@ func (w worked) together() Case {
 }
 
 // measure times the exchange alone, the work alone, and both together.
-func (w worked) measure(env *Env) (row report.Row, err error) {
+func (w worked) measure(env *Env, fields work.Work) (row report.Row, err error) {
 	c := w.together()
 	wire, err := env.Measure(w.bare.Case())
 	if err != nil || wire.Status == report.Failed {
@@ -102,12 +120,6 @@ func (w worked) measure(env *Env) (row report.Row, err error) {
 		return wire, err
 	}
 
-	env.Phase("making the fields of grid " + c.Row.Grid)
-	fields, err := w.job.Open(env.Rank(), env.GPU())
-	if err != nil {
-		return row, err
-	}
-	defer func() { err = errors.Join(err, fields.Close()) }()
 	c.Options.Work, c.Payload = fields.Do, fieldPayload{fields}
 	c.Row.Work.Kernel = fields.Kernel()
 	if gpu := env.GPU(); gpu != nil {
@@ -162,8 +174,7 @@ func (f fieldPayload) Arm(env *Env, ex *comm.Exchange, _ int) error {
 	if err := f.Poison(); err != nil {
 		return err
 	}
-	// Large fields take seconds, which the fabric would take for a hang.
-	return fabric.Barrier(env.Boot())
+	return fabric.Barrier(env.Boot()) // verifying and poisoning, too, may take seconds
 }
 
 func (f fieldPayload) Verify(*Env, *comm.Exchange, int) (string, error) { return f.Work.Verify() }

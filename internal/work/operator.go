@@ -1,6 +1,7 @@
 package work
 
 import (
+	"crypto/sha256"
 	"errors"
 
 	"github.com/halometer/halometer/comm/plan"
@@ -26,6 +27,8 @@ type operator struct {
 
 	order []int32 // the sites of result, by their index in the rank's box
 	inner int     // how many of them are interior
+
+	proven [sha256.Size]byte // the digest of a result that has matched the reference
 
 	result, source, links array
 	neighbours            array                     // by direction: a site of source, or the complement of one of a ghost

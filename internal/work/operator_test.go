@@ -18,8 +18,8 @@ func (m made) link(c lattice.Coord, mu int) matrix { return m.u(c, mu) }
 func (m made) spinor(c lattice.Coord) spinor       { return m.psi(c) }
 
 var (
-	smallGrid = lattice.Extent{4, 8, 4, 6}
-	allSplit  = lattice.Extent{2, 2, 2, 3}
+	smallGrid = lattice.Extent{4, 8, 4, 12}
+	allSplit  = lattice.Extent{2, 2, 2, 2}
 	someSplit = lattice.Extent{1, 2, 1, 1}
 )
 
@@ -177,7 +177,7 @@ func TestGamma5Hermiticity(t *testing.T) {
 func TestLayoutIndependence(t *testing.T) {
 	inEveryPrecision(t, smallGrid, func(t *testing.T, e engine, p lattice.Problem) {
 		whole := e.apply(t, p, lattice.DefaultLayout(1), seeded{})
-		for _, layout := range []lattice.Extent{{1, 1, 1, 1}, {2, 1, 1, 1}, someSplit, {1, 4, 2, 1}, allSplit} {
+		for _, layout := range []lattice.Extent{{1, 1, 1, 1}, {2, 1, 1, 1}, someSplit, {1, 1, 1, 3}, allSplit} {
 			for _, p.EvenOdd = range []bool{false, true} {
 				wantField(t, p, e.apply(t, p, layout, seeded{}), func(c lattice.Coord) spinor { return whole[c] })
 			}

@@ -1,6 +1,7 @@
 package work
 
 import (
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"math"
@@ -22,6 +23,20 @@ func (o *operator) Verify() (fault string, err error) {
 			return fault, err
 		}
 	}
+	// The kernels are deterministic, and a digest costs far less than the reference.
+	hash := sha256.New()
+	err = o.result.read(func(_ int, record []byte) { hash.Write(record) })
+	digest := [sha256.Size]byte(hash.Sum(nil))
+	if err != nil || digest == o.proven {
+		return "", err
+	}
+	if fault, err = o.verifyResult(); fault == "" && err == nil {
+		o.proven = digest
+	}
+	return fault, err
+}
+
+func (o *operator) verifyResult() (fault string, err error) {
 	own, tolerance := o.own(), tolerance(o.Precision)
 	err = o.result.read(func(i int, record []byte) {
 		if fault != "" {

@@ -8,6 +8,7 @@ package work
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/halometer/halometer/comm/plan"
@@ -127,6 +128,12 @@ func (j Job) LeastBytes() float64 {
 // at a site: its eight links, one spinor read and one written.
 func (j Job) leastSiteBytes() int64 {
 	return int64(j.Problem.Precision.RealBytes()) * (lattice.Directions*linkReals + 2*spinorReals)
+}
+
+// SharesFields reports whether the Work of one job can serve the other too.
+func (j Job) SharesFields(other Job) bool {
+	return j.Kind == other.Kind && j.Problem == other.Problem && j.Halo.Placement == other.Halo.Placement &&
+		slices.Equal(j.Halo.Directions(), other.Halo.Directions())
 }
 
 // Open makes a rank's fields for a job that has passed Check: on dev, or on the

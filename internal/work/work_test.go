@@ -63,7 +63,9 @@ func TestVerifySeesASkippedStep(t *testing.T) {
 			func(r *plan.Round) { r.After = nil },
 		} {
 			w := engine{}.open(t, j, seeded{})
-			w.run()
+			if w.run(); w.faults() != nil {
+				t.Fatal(w.faults())
+			}
 			whole := w.plan.Round
 			w.plan.Round = func(rank, i int) plan.Round {
 				r := whole(rank, i)
