@@ -14,7 +14,8 @@ type Pending interface {
 const (
 	spinFor      = 200 * time.Microsecond
 	yieldFor     = 20 * time.Millisecond
-	nap          = 50 * time.Microsecond
+	shortestNap  = 50 * time.Microsecond
+	longestNap   = 500 * time.Microsecond
 	pollsPerLook = 64 // between two readings of the clock
 )
 
@@ -82,6 +83,7 @@ func (w Waiter) doze(p Pending) (Status, error) {
 			return Idle, err
 		}
 		w.watch.Stall(p.Awaited())
-		sleep(nap)
+		stalled, _ := w.watch.Stalled()
+		sleep(min(shortestNap+stalled/256, longestNap))
 	}
 }

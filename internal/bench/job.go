@@ -56,6 +56,7 @@ type Event struct {
 	Row     *report.Row     `json:",omitempty"`
 	Finding *report.Finding `json:",omitempty"`
 	Warning string          `json:",omitempty"`
+	Verdict string          `json:",omitempty"` // a sentence that sums up a step
 	Refusal string          `json:",omitempty"` // bad input that only the ranks could see; the job ends
 }
 

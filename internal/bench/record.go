@@ -41,7 +41,7 @@ func (e *Env) begin() (err error) {
 	if err := e.emit(Event{Run: &run}); err != nil {
 		return err
 	}
-	for _, note := range slices.Concat(run.Notes, e.doubts) {
+	for _, note := range e.doubts {
 		if err := e.Warn(note); err != nil {
 			return err
 		}

@@ -102,17 +102,23 @@ func (j *jobFlags) add(flags *pflag.FlagSet) {
 
 // measuring makes cmd the command of one of the benchmarks.
 func (a *app) measuring(name string, cmd *cobra.Command) *cobra.Command {
+	a.bindBenchmark(name, cmd)
+	return cmd
+}
+
+// bindBenchmark gives cmd a benchmark's flags and runs it, and returns where the flags land.
+func (a *app) bindBenchmark(name string, cmd *cobra.Command) (*request, *jobFlags) {
 	cmd.Flags().SortFlags = false
 	request := newRequest(name, cmd.Flags())
-	var flags jobFlags
+	flags := &jobFlags{}
 	flags.add(cmd.Flags())
 	cmd.Args = cobra.NoArgs
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		s := &session{app: a, flags: flags}
+		s := &session{app: a, flags: *flags}
 		if err := s.add(request); err != nil {
 			return badInput(err)
 		}
 		return s.run(cmd.Context())
 	}
-	return cmd
+	return request, flags
 }

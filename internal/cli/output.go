@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"fmt"
 	"os"
 
 	"github.com/spf13/pflag"
@@ -46,6 +47,16 @@ func (a *app) create(path string) (*os.File, error) {
 		a.log.Info().Msgf("the earlier %s is now %s", path, movedTo)
 	}
 	return file, badInput(err)
+}
+
+// sumUp prints a verdict below a table, and keeps it out of other formats.
+func (a *app) sumUp(o outputFlags, verdict string) error {
+	w := a.stderr
+	if o.format == string(report.Table) {
+		w = a.stdout
+	}
+	_, err := fmt.Fprintln(w, verdict)
+	return err
 }
 
 // Close closes the result file, which is when a network file system may

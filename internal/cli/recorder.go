@@ -105,6 +105,8 @@ func (r *recorder) receive(message []byte) error {
 	case event.Finding != nil:
 		r.blamed = append(r.blamed, *event.Finding)
 		return wrote(r.out.Finding(*event.Finding))
+	case event.Verdict != "":
+		return wrote(r.sumUp(r.flags.output, event.Verdict))
 	case event.Refusal != "":
 		r.refusal = badInput(errors.New(event.Refusal))
 	default:

@@ -1,6 +1,7 @@
 package sample
 
 import (
+	"cmp"
 	"slices"
 	"time"
 )
@@ -10,36 +11,68 @@ const mostIterations = 1 << 20
 
 // judge runs on rank 0. It sees all ranks' times and decides what comes next.
 type judge struct {
-	opts Options
+	opts   Options
+	groups [][]int // nil for one of all ranks
 
 	warm       bool
 	iterations int // spent warming up
 	spent      time.Duration
 
-	seconds []float64 // one iteration's, for each sample
-	slowest []int     // for each rank, how many samples it set
+	series    []series // one for each group
+	summaries []Summary
+}
+
+// series is the samples of one group.
+type series struct {
+	seconds []float64 // of one iteration
+	slowest []int     // for each of its ranks, how many samples that one set
+}
+
+func newJudge(opts Options, groups [][]int) *judge {
+	opts.Shortest = cmp.Or(opts.Shortest, 200*time.Microsecond)
+	opts.Budget = cmp.Or(opts.Budget, 500*time.Millisecond)
+	opts.Tolerance = cmp.Or(opts.Tolerance, 0.05)
+	return &judge{opts: opts, groups: groups}
 }
 
 func (j *judge) next(last burst, ranks [][]time.Duration) burst {
-	times := make([]time.Duration, last.Samples)
-	setBy := make([]int, last.Samples)
-	for i := range times {
+	if j.groups == nil {
+		j.groups = [][]int{make([]int, len(ranks))}
 		for rank := range ranks {
-			if ranks[rank][i] > times[i] {
-				times[i], setBy[i] = ranks[rank][i], rank
-			}
+			j.groups[0][rank] = rank
 		}
-		j.spent += times[i]
+	}
+	if !j.warm { // which forgets the samples so far
+		j.series = make([]series, len(j.groups))
+	}
+	longest := make([]time.Duration, last.Samples)
+	for i := range longest {
+		for g, group := range j.groups {
+			longest[i] = max(longest[i], j.series[g].add(group, ranks, i, last.Iterations))
+		}
+		j.spent += longest[i]
 	}
 	if !j.warm {
-		j.slowest = make([]int, len(ranks))
-		return j.warmUp(last, max(slices.Min(times), 1))
-	}
-	for i, t := range times {
-		j.seconds = append(j.seconds, t.Seconds()/float64(last.Iterations))
-		j.slowest[setBy[i]]++
+		return j.warmUp(last, max(slices.Min(longest), 1))
 	}
 	return j.sample(last)
+}
+
+// add takes sample i of a group, and returns it.
+func (s *series) add(group []int, ranks [][]time.Duration, i, iterations int) time.Duration {
+	if s.slowest == nil {
+		s.slowest = make([]int, len(group))
+	}
+	slowest := 0
+	for k, rank := range group {
+		if ranks[rank][i] > ranks[group[slowest]][i] {
+			slowest = k
+		}
+	}
+	t := ranks[group[slowest]][i]
+	s.seconds = append(s.seconds, t.Seconds()/float64(iterations))
+	s.slowest[slowest]++
+	return t
 }
 
 // warmUp grows the batch until its quickest sample is long enough.
@@ -53,7 +86,7 @@ func (j *judge) warmUp(last burst, quickest time.Duration) burst {
 		wanted := max(warmIterations, int(warmTime/quickest))
 		return burst{Samples: max(min(wanted, int(warmLimit/quickest)), 1), Iterations: last.Iterations}
 	}
-	j.warm, j.spent = true, 0
+	j.warm, j.spent, j.series = true, 0, make([]series, len(j.groups))
 	samples := j.opts.Samples
 	if samples == 0 {
 		wanted := max(firstSamples, int(firstTime/quickest))
@@ -64,11 +97,15 @@ func (j *judge) warmUp(last burst, quickest time.Duration) burst {
 
 // sample doubles the number of samples until they suffice.
 func (j *judge) sample(last burst) burst {
-	s := summarise(j.seconds, j.opts.Tolerance)
-	s.Iterations = last.Iterations
-	if len(j.slowest) > 1 {
-		s.SlowestRank = new(slices.Index(j.slowest, slices.Max(j.slowest)))
+	j.summaries = make([]Summary, len(j.groups))
+	for g, series := range j.series {
+		s := &j.summaries[g]
+		*s = summarise(series.seconds, j.opts.Tolerance)
+		if s.Iterations = last.Iterations; len(series.slowest) > 1 {
+			s.SlowestRank = new(j.groups[g][slices.Index(series.slowest, slices.Max(series.slowest))])
+		}
 	}
+	s := slices.MaxFunc(j.summaries, func(a, b Summary) int { return cmp.Compare(a.Spread, b.Spread) })
 	affordable := int(float64(s.Samples) * float64(j.opts.Budget-j.spent) / float64(max(j.spent, 1)))
 	more := min(s.Samples, affordable, MaxSamples-s.Samples)
 	if j.opts.Samples > 0 || s.Spread <= min(tight, j.opts.Tolerance) || more <= 0 {

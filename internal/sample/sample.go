@@ -2,7 +2,6 @@
 package sample
 
 import (
-	"cmp"
 	"fmt"
 	"time"
 
@@ -44,24 +43,31 @@ const (
 // samples until the median's interval is tight or the budget is spent.
 // A sample is the slowest rank's time. All ranks get the same summary.
 func Measure(b fabric.Bootstrap, opts Options, run Timer) (Summary, error) {
-	opts.Shortest = cmp.Or(opts.Shortest, 200*time.Microsecond)
-	opts.Budget = cmp.Or(opts.Budget, 500*time.Millisecond)
-	opts.Tolerance = cmp.Or(opts.Tolerance, 0.05)
+	j := newJudge(opts, nil)
+	return j.loop(b, run)
+}
 
-	judge := judge{opts: opts}
+// MeasureGroups is [Measure] for groups of ranks that each do their own work
+// at the same time. A group's sample is its slowest rank's time, and sampling
+// goes on until every group's is tight. Only rank 0 gets the summaries.
+func MeasureGroups(b fabric.Bootstrap, opts Options, groups [][]int, run Timer) ([]Summary, error) {
+	j := newJudge(opts, groups)
+	_, err := j.loop(b, run)
+	return j.summaries, err
+}
+
+func (j *judge) loop(b fabric.Bootstrap, run Timer) (Summary, error) {
 	next := burst{Samples: 2, Iterations: 1}
 	for next.Samples > 0 {
 		times, err := next.take(run)
 		if err != nil {
 			return Summary{}, err
 		}
-		if b == nil {
-			next = judge.next(next, [][]time.Duration{times})
-			continue
-		}
 		last := next
-		next, err = fabric.Decide(b, times, func(all [][]time.Duration) burst { return judge.next(last, all) })
-		if err != nil {
+		decide := func(all [][]time.Duration) burst { return j.next(last, all) }
+		if b == nil {
+			next = decide([][]time.Duration{times})
+		} else if next, err = fabric.Decide(b, times, decide); err != nil {
 			return Summary{}, err
 		}
 	}

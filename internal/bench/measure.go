@@ -1,0 +1,147 @@
+package bench
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/halometer/halometer/comm"
+	"github.com/halometer/halometer/fabric"
+	"github.com/halometer/halometer/internal/sample"
+	"github.com/halometer/halometer/report"
+)
+
+// Measure times and verifies a case, and returns its row on every rank.
+// Wrong bytes give a failed row with no times, and no error.
+func (e *Env) Measure(c Case) (report.Row, error) {
+	row := c.plannedRow()
+	seen, err := e.trial(c, func(timer sample.Timer) error {
+		summary, err := sample.Measure(e.Boot(), e.Sampling(), timer)
+		c.setTimes(&row, summary)
+		return err
+	})
+	if err != nil {
+		return row, err
+	}
+	err = e.Conclude(&row, seen.Paths, seen.Wrong)
+	return row, err
+}
+
+func (c Case) setTimes(row *report.Row, summary sample.Summary) {
+	if c.RoundTrip {
+		summary = summary.Per(2)
+	}
+	summary.Apply(row)
+	row.SetRates()
+}
+
+// outcome is what a rank saw of a case: the paths that carried its bytes, and
+// the first wrong one.
+type outcome struct {
+	Paths []string
+	Wrong string
+}
+
+// trial prepares a case, lets measure time it, and verifies it.
+func (e *Env) trial(c Case, measure func(sample.Timer) error) (seen outcome, err error) {
+	what := fmt.Sprintf("%s %s of %d bytes", c.Row.Bench, c.Row.Case, c.Row.Bytes)
+	e.Phase("preparing " + what)
+	ex, err := e.comm.Prepare(c.Plan, c.Options)
+	if err != nil {
+		return seen, err
+	}
+	if err := c.Payload.Arm(e, ex, 0); err != nil {
+		return seen, err
+	}
+	e.Phase("timing " + what)
+	if err := measure(e.Timer(ex.Run, c.Isolated)); err != nil {
+		return seen, err
+	}
+	e.Phase("verifying " + what)
+	if seen.Wrong, err = e.verify(c.Payload, ex); err != nil {
+		return seen, err
+	}
+	seen.Paths = ex.Paths()
+	return seen, ex.Close()
+}
+
+// Timer times run from a barrier on, which is itself not timed.
+func (e *Env) Timer(run func() error, isolated bool) sample.Timer {
+	return func(iterations int) (total time.Duration, err error) {
+		batch := iterations
+		if isolated {
+			batch = 1
+		}
+		for ; iterations > 0 && err == nil; iterations -= batch {
+			err = e.comm.Barrier()
+			start := time.Now()
+			for i := 0; i < batch && err == nil; i++ {
+				err = run()
+			}
+			total += time.Since(start)
+		}
+		return total, err
+	}
+}
+
+// verify checks what the timed runs left, and then one more run with new
+// bytes, which shows that the last runs still moved them.
+func (e *Env) verify(p Payload, ex *comm.Exchange) (string, error) {
+	first, err := p.Verify(e, ex, 0)
+	if err != nil {
+		return "", err
+	}
+	if err := p.Arm(e, ex, 1); err != nil {
+		return "", err
+	}
+	if err := ex.Run(); err != nil || first != "" {
+		return first, err
+	}
+	return p.Verify(e, ex, 1)
+}
+
+// Conclude completes a timed row with what all ranks saw: the paths that
+// carried their bytes, and the first wrong one.
+func (e *Env) Conclude(row *report.Row, paths []string, wrong string) error {
+	all, err := fabric.Decide(e.Boot(), outcome{paths, wrong}, merge)
+	if err == nil {
+		e.complete(row, all)
+	}
+	return err
+}
+
+func merge(ranks []outcome) (all outcome) {
+	for _, o := range ranks {
+		all.Paths, all.Wrong = append(all.Paths, o.Paths...), cmp.Or(all.Wrong, o.Wrong)
+	}
+	all.Paths = distinct(all.Paths)
+	return all
+}
+
+func (e *Env) complete(row *report.Row, all outcome) {
+	if row.Path = "none"; e.comm != nil {
+		row.Fabric = e.comm.Fabric()
+	}
+	if len(all.Paths) > 0 {
+		row.Path, row.Fabric = strings.Join(all.Paths, "+"), fabricsOf(all.Paths)
+	}
+	row.Notes = append(row.Notes, e.Doubts()...)
+	row.PeakBytesPerS = e.peak(*row)
+	if row.Verified = all.Wrong == ""; !row.Verified {
+		row.Status, row.Reason, row.Timing = report.Failed, all.Wrong, report.Timing{}
+		row.SetRates()
+	}
+}
+
+func distinct(names []string) []string { return slices.Compact(slices.Sorted(slices.Values(names))) }
+
+// fabricsOf names the fabrics of some paths, each of which begins with its own.
+func fabricsOf(paths []string) string {
+	names := make([]string, len(paths))
+	for i, path := range paths {
+		names[i], _, _ = strings.Cut(path, "/")
+	}
+	return strings.Join(distinct(names), "+")
+}
