@@ -63,14 +63,14 @@ func importGridResult(l *toolLog, doc *gridResult) error {
 		row.Timing = meanTiming(c.Time/1e6, c.Rate.Mean, c.Rate.Error, c.Rate.Max)
 		l.addTimed(row, c.Time/1e6)
 	}
-	for _, r := range doc.Flops.Results {
-		precision := lattice.Single
-		if r.Precision == "FP64" {
-			precision = lattice.Double
+	for column, action := range []lattice.Action{lattice.Wilson, lattice.DomainWall, lattice.Staggered} {
+		for _, r := range doc.Flops.Results {
+			precision := lattice.Single
+			if r.Precision == "FP64" {
+				precision = lattice.Double
+			}
+			job.addOperator(l, action, precision, r.L, gridLs, []float64{r.Wilson, r.DWF, r.Staggered}[column])
 		}
-		job.addOperator(l, lattice.Wilson, precision, r.L, gridLs, r.Wilson)
-		job.addOperator(l, lattice.DomainWall, precision, r.L, gridLs, r.DWF)
-		job.addOperator(l, lattice.Staggered, precision, r.L, gridLs, r.Staggered)
 	}
 	return nil
 }

@@ -313,18 +313,20 @@ func (g *gridLog) emitOperators(t *gridTable) {
 	if g.cloverIsWilson {
 		actions["Clover"] = lattice.Wilson
 	}
-	for _, i := range t.rows {
-		f := g.fields(i)
-		if g.isCut(i) {
-			return
-		}
-		rates, _ := parseFigures(f)
-		for column := 1; column < min(len(rates), len(t.headings)); column++ {
-			if g.mflops { // whatever the heading says
-				rates[column] /= 1e3
+	perGflop := 1.0
+	if g.mflops { // whatever the heading says
+		perGflop = 1e3
+	}
+	for column, heading := range t.headings {
+		action, known := actions[heading]
+		delete(actions, heading)
+		for _, i := range t.rows {
+			if !known || g.isCut(i) {
+				break
 			}
-			if action, ok := actions[t.headings[column]]; ok {
-				g.addOperator(g.toolLog, action, lattice.Single, parseCount(f[0]), t.ls, rates[column])
+			f := g.fields(i)
+			if rates, _ := parseFigures(f); column < len(rates) {
+				g.addOperator(g.toolLog, action, lattice.Single, parseCount(f[0]), t.ls, rates[column]/perGflop)
 			}
 		}
 	}

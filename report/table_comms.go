@@ -126,7 +126,9 @@ func collectiveLayout(r *Row) layout {
 	if r.Case != "barrier" {
 		l.legend = append(l.legend, "algbw: bytes (the whole buffer) / time; busbw: algbw × "+busFormula(r.Case)+", what one rank's link carries one way")
 		l.columns = append(l.columns, rateColumn("algbw GB/s", rowRate),
-			column{"busbw GB/s", 9, func(r *Row) string { return scaled(r.BusBytesPerS, 1e9) }})
+			column{"busbw GB/s", 9, func(r *Row) string {
+				return flag(r.Median > 0 && r.Ranks > 0 || r.BusBytesPerS > 0, figure(r.BusBytesPerS/1e9))
+			}})
 	}
 	l.columns = append(l.columns, peakColumn(), pathColumn())
 	return l

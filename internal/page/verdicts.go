@@ -1,0 +1,200 @@
+package page
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/dustin/go-humanize/english"
+
+	"github.com/halometer/halometer/internal/units"
+	"github.com/halometer/halometer/report"
+)
+
+func plural(n int, noun string) string { return english.Plural(n, noun, "") }
+
+// runVerdicts says how far each file's figures can be trusted.
+func runVerdicts(inputs []*Input) []verdict {
+	var verdicts []verdict
+	for _, in := range inputs {
+		n := in.counts
+		usable := n[report.OK] + n[report.Unstable]
+		counted := func(status report.Status) string { return when(n[status] > 0, fmt.Sprintf("%d %s", n[status], status)) }
+		v := verdict{Tone: good, Headline: "every row was verified", Detail: join(", ",
+			plural(usable+n[report.Waived]+n[report.Failed], "row")+": "+strconv.Itoa(in.verified)+" verified",
+			counted(report.Unstable), counted(report.Waived), counted(report.Failed)) + "."}
+		switch {
+		case n[report.Failed] > 0:
+			v.Tone, v.Headline = bad, plural(n[report.Failed], "row")+" failed"
+		case in.End.Status == report.Failed:
+			v.Tone, v.Headline = bad, "the run failed"
+		case in.End.Status != report.OK:
+			v.Tone, v.Headline = doubt, "the run did not finish"
+		case usable == 0:
+			v.Tone, v.Headline = doubt, "nothing was measured"
+		case in.verified < usable:
+			v.Tone, v.Headline = neutral, unverified(in)
+		case n[report.Unstable] > 0:
+			v.Tone, v.Headline = doubt, "verified, but "+plural(n[report.Unstable], "row")+" never settled"
+		case n[report.Waived] > 0:
+			v.Headline = "every row that could run was verified"
+		}
+		v.Headline, v.Detail = in.label+": "+v.Headline, join(" ", v.Detail, sentence(in.End.Reason))
+		verdicts = append(verdicts, v)
+	}
+	return verdicts
+}
+
+func unverified(in *Input) string {
+	all := func(source report.Source) bool {
+		return len(in.Rows) > 0 && !slices.ContainsFunc(in.Rows, func(r report.Row) bool { return r.Source != source })
+	}
+	switch {
+	case all(report.Simulated):
+		return "predictions, not measurements"
+	case all(report.Planned):
+		return "a dry run, without times"
+	case in.verified > 0:
+		return "the data that arrived was checked in some rows only"
+	}
+	return "nothing shows that the data that arrived was checked"
+}
+
+func sentence(text string) string {
+	if text == "" {
+		return ""
+	}
+	return strings.ToUpper(text[:1]) + text[1:] + "."
+}
+
+// pairVerdicts prefers a file's own findings: its run knew the limits.
+func pairVerdicts(inputs []*Input) (verdicts []verdict, blocks []block) {
+	for _, in := range inputs {
+		v := in.pairs.Judge(report.PairLimits{})
+		if len(in.Findings) > 0 {
+			v.Findings = in.Findings
+		}
+		if len(v.Findings) == 0 {
+			if v.Pairs > 0 {
+				verdicts = append(verdicts, verdict{good, in.label + ": no slow node or path", sentence(v.String())})
+			}
+			continue
+		}
+		sheet := newSheet("Slow nodes and paths in "+in.label, "kind", "hosts", "evidence")
+		var names []string
+		for _, f := range v.Findings[:min(len(v.Findings), maxListed)] {
+			addLine(sheet, report.Failed, string(f.Kind), strings.Join(f.Hosts, " – "), f.Reason)
+			names = append(names, string(f.Kind)+" "+strings.Join(f.Hosts, " – "))
+		}
+		if more := len(v.Findings) - maxListed; more > 0 {
+			sheet.Notes = []string{fmt.Sprintf("%d more are not listed; halometer check --from prints them all.", more)}
+		}
+		if len(names) > 3 {
+			names = append(names[:3], fmt.Sprintf("%d more", len(v.Findings)-3))
+		}
+		headline := in.label + ": " + english.WordSeries(names, "and") + english.PluralWord(len(names), " is", " are") + " slow"
+		verdicts = append(verdicts, verdict{bad, headline, when(v.Pairs > 0, sentence(v.String()))})
+		blocks = append(blocks, block{Sheet: sheet})
+	}
+	return verdicts, blocks
+}
+
+// troubledRows lists failed rows, and then waived ones by their reasons.
+func troubledRows(inputs []*Input) []block {
+	type trouble struct {
+		status       report.Status
+		file, reason string
+	}
+	var troubles grouped[trouble, string]
+	for _, status := range []report.Status{report.Failed, report.Waived} {
+		for _, in := range inputs {
+			for _, r := range slices.Concat(in.Rows, in.pairRows) {
+				if r.Status == status {
+					troubles.add(trouble{status, in.label, r.Reason},
+						join(" ", string(r.Bench), r.Case, r.Fabric, strings.Join(r.Hosts, " to "), when(r.Bytes > 0, units.FormatSize(r.Bytes))))
+				}
+			}
+		}
+	}
+	if len(troubles.keys) == 0 {
+		return nil
+	}
+	sheet := newSheet("Failed and waived rows", "status", "file", "rows", "reason")
+	for _, t := range troubles.keys[:min(len(troubles.keys), maxListed)] {
+		addLine(sheet, t.status, string(t.status), t.file, some(slices.Compact(troubles.values[t]), 3, "; "), t.reason)
+	}
+	if more := len(troubles.keys) - maxListed; more > 0 {
+		sheet.Notes = []string{fmt.Sprintf("%d more reasons are not listed here.", more)}
+	}
+	return []block{{Sheet: sheet}}
+}
+
+// some lists the first items, and counts the rest.
+func some(items []string, most int, sep string) string {
+	if len(items) <= most+1 {
+		return strings.Join(items, sep)
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(items[:most], sep), len(items)-most)
+}
+
+// compareWithFirst holds each later file against the first, where they have rows in common.
+func compareWithFirst(inputs []*Input, tolerance float64) (verdicts []verdict, blocks []block) {
+	first := inputs[0]
+	base := report.SideOf(first.File)
+	for _, in := range inputs[1:] {
+		c, err := report.Compare(base, report.SideOf(in.File), tolerance)
+		if err != nil || c.GeoMean == 0 || isPrediction(in) != isPrediction(first) {
+			continue
+		}
+		verdicts = append(verdicts, comparisonVerdict(c, first.label, in.label))
+		sheet := newSheet(fmt.Sprintf("%s (B) against %s (A)", in.label, first.label),
+			"benchmark", "B / A ", "lead changes to", "fit of A", "fit of B", "what else differs")
+		sheet.Legend = []string{"B / A: the geometric mean of B's time over A's, so above 1 is slower; fit: time = latency + bytes / bandwidth"}
+		sheet.Notes = c.Differences
+		for _, s := range c.Series[:min(len(c.Series), 4*maxListed)] {
+			addSeries(sheet, s)
+		}
+		blocks = append(blocks, block{Sheet: withoutEmptyColumns(sheet)})
+	}
+	return verdicts, blocks
+}
+
+func addSeries(sheet *report.Sheet, s *report.Series) {
+	var leads []string
+	for _, change := range s.LeadChanges {
+		leads = append(leads, change.Leader+" by "+units.FormatSize(change.From))
+	}
+	ratio, status := fmt.Sprintf("%.3g", s.GeoMean), report.OK
+	if s.GeoMean == 0 {
+		ratio, status = string(s.Matches[0].Outcome), report.Waived
+	}
+	addLine(sheet, status, s.Name, ratio, strings.Join(leads, ", "), s.FitA.String(), s.FitB.String(), strings.Join(s.Differences, "; "))
+}
+
+// comparisonVerdict is a note and no failure: the files may be of rival fabrics.
+func comparisonVerdict(c *report.Comparison, a, b string) verdict {
+	n := c.Counts
+	v := verdict{Tone: neutral}
+	switch {
+	case c.GeoMean > 1+c.Tolerance:
+		v.Headline = fmt.Sprintf("%s takes %.3g times as long as %s", b, c.GeoMean, a)
+	case 1/c.GeoMean > 1+c.Tolerance:
+		v.Headline = fmt.Sprintf("%s is %.3g times as fast as %s", b, 1/c.GeoMean, a)
+	default:
+		v.Headline = fmt.Sprintf("%s is level with %s on average", b, a)
+	}
+	v.Detail = fmt.Sprintf("Geometric mean over %s. Beyond %.4g%% and the noise, it is slower in %d and faster in %d",
+		plural(n[report.Same]+n[report.Better]+n[report.Worse], "common row"), 100*c.Tolerance, n[report.Worse], n[report.Better])
+	v.Detail = join("; ", v.Detail, when(n[report.Missing] > 0, "it lacks "+plural(n[report.Missing], "row"))) + "."
+	var unlike []string
+	for _, s := range c.Series {
+		for _, d := range s.Differences {
+			if name, _, _ := strings.Cut(d, ":"); !slices.Contains(unlike, name) {
+				unlike = append(unlike, name)
+			}
+		}
+	}
+	v.Detail = join(" ", v.Detail, when(len(unlike) > 0, "The rows differ in "+english.WordSeries(unlike, "and")+"."))
+	return v
+}
