@@ -40,6 +40,9 @@ func Sheets(rows []Row) []Sheet {
 		} else {
 			sheets[i] = listSheet(l, members[l.key()])
 		}
+		for _, r := range members[l.key()] {
+			sheets[i].Notes = append(sheets[i].Notes, l.footerOf(r)...)
+		}
 	}
 	return sheets
 }

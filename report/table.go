@@ -15,6 +15,8 @@ type layout struct {
 	legend  []string // what the figures count, a line each
 	columns []column // a remark with status, reason and notes follows them
 	matrix  *matrix  // if set, the table is printed as a matrix, once it is whole
+
+	footer func(*Row) []string // if set, lines that a row adds below its table
 }
 
 // tableKey is equal for the layouts of rows that share a table.
@@ -24,6 +26,13 @@ type tableKey struct {
 }
 
 func (l layout) key() tableKey { return tableKey{l.title, l.matrix != nil} }
+
+func (l layout) footerOf(r *Row) []string {
+	if l.footer == nil {
+		return nil
+	}
+	return l.footer(r)
+}
 
 // column is one column of a table. It is left out while all its cells are empty.
 type column struct {
@@ -63,6 +72,7 @@ type tableWriter struct {
 	layout layout
 	shown  []column
 	notes  footnotes
+	footer []string
 	cells  []*Row // of a matrix that is not yet whole
 }
 
@@ -79,6 +89,7 @@ func (t *tableWriter) Row(r Row) error {
 		t.closeTable()
 		t.openTable(l)
 	}
+	t.footer = append(t.footer, l.footerOf(&r)...)
 	if l.matrix != nil {
 		t.cells = append(t.cells, &r)
 	} else {
@@ -114,7 +125,10 @@ func (t *tableWriter) closeTable() {
 	if len(t.cells) > 0 {
 		t.printMatrix()
 	}
-	t.layout, t.shown, t.notes, t.cells = layout{}, nil, footnotes{}, nil
+	for _, line := range t.footer {
+		t.println("  " + line)
+	}
+	t.layout, t.shown, t.notes, t.footer, t.cells = layout{}, nil, footnotes{}, nil, nil
 }
 
 func (t *tableWriter) printRow(l layout, r *Row) {
