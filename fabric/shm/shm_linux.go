@@ -6,8 +6,6 @@ import (
 	"os"
 	"unsafe"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/halometer/halometer/fabric"
 	"github.com/halometer/halometer/internal/hostmem"
 )
@@ -53,10 +51,6 @@ func Open(b fabric.Bootstrap, opts fabric.Options) (fabric.Fabric, error) {
 }
 
 func (s *shm) meet(b fabric.Bootstrap, count int) (err error) {
-	// Under Yama a process may read only its descendants, unless they name an
-	// ancestor of the reader. Ranks of a node usually share their parent.
-	_ = unix.Prctl(unix.PR_SET_PTRACER, uintptr(os.Getppid()), 0, 0, 0)
-
 	mine := address{PID: os.Getpid()}
 	s.inbox, s.file, err = hostmem.Sparse(int64(count) * channelSize)
 	if err == nil {

@@ -3,14 +3,11 @@ package bench
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/spf13/pflag"
 
 	"github.com/halometer/halometer/comm/plan"
-	"github.com/halometer/halometer/fabric"
-	"github.com/halometer/halometer/internal/sample"
 	"github.com/halometer/halometer/internal/units"
 	"github.com/halometer/halometer/report"
 )
@@ -23,11 +20,7 @@ type Check struct {
 	Sizes        units.Sizes
 }
 
-// There are many pairs, and a verdict needs no great precision.
-const (
-	checkBudget = 100 * time.Millisecond
-	checkWindow = 4
-)
+const checkWindow = 4
 
 // AddFlags implements [Benchmark].
 func (c *Check) AddFlags(flags *pflag.FlagSet) {
@@ -114,76 +107,4 @@ func pairRow(site Site, c Case, nodes plan.Pair) report.Row {
 	row := c.plannedRow()
 	row.Hosts = []string{site.Hosts[nodes.From], site.Hosts[nodes.To]}
 	return row
-}
-
-// Run implements [Benchmark]. Pairs that share a switch's uplink can slow each
-// other down, so one that looks slow is measured again while all others rest.
-func (c *Check) Run(env *Env) error {
-	limits, err := c.Limits()
-	if err != nil {
-		return err
-	}
-	site := env.Site()
-	var matrix report.Pairs // filled on rank 0
-	for _, round := range tournament(len(site.PerNode)) {
-		if err := c.measure(env, round, &matrix); err != nil {
-			return err
-		}
-	}
-	suspects, err := fabric.Decide(env.Boot(), 0, func([]int) [][2]string { return matrix.Judge(limits).Suspects })
-	if err != nil {
-		return err
-	}
-	for _, hosts := range suspects {
-		pair := plan.Pair{From: slices.Index(site.Hosts, hosts[0]), To: slices.Index(site.Hosts, hosts[1])}
-		if err := c.measure(env, []plan.Pair{pair}, &matrix, "measured again, alone"); err != nil {
-			return err
-		}
-	}
-	verdict := matrix.Judge(limits)
-	for _, finding := range verdict.Findings {
-		if err := env.Find(finding); err != nil {
-			return err
-		}
-	}
-	return env.emit(Event{Verdict: verdict.String()})
-}
-
-// measure runs both tests on some pairs of nodes at once, with a row for each pair.
-func (c *Check) measure(env *Env, pairs []plan.Pair, matrix *report.Pairs, notes ...string) error {
-	site, opts := env.Site(), env.Sampling()
-	opts.Budget = checkBudget
-	nodes, groups := site.Nodes(), make([][]int, len(pairs))
-	for i, p := range pairs {
-		groups[i] = []int{nodes.First(p.From), nodes.First(p.To)}
-	}
-	cases, err := c.cases(site, pairs)
-	if err != nil {
-		return err
-	}
-	for _, test := range cases {
-		var summaries []sample.Summary
-		mine, err := env.trial(test, func(timer sample.Timer) (err error) {
-			summaries, err = sample.MeasureGroups(env.Boot(), opts, groups, timer)
-			return err
-		})
-		if err != nil {
-			return err
-		}
-		var seen []outcome
-		if _, err := fabric.Decide(env.Boot(), mine, func(all []outcome) bool { seen = all; return true }); err != nil {
-			return err
-		}
-		for i, summary := range summaries {
-			row := pairRow(site, test, pairs[i])
-			row.Notes = slices.Clone(notes)
-			test.setTimes(&row, summary)
-			env.complete(&row, merge([]outcome{seen[groups[i][0]], seen[groups[i][1]]}))
-			matrix.Add(&row)
-			if err := env.Emit(row); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
 }

@@ -108,7 +108,7 @@ func (e *Env) openComm() (err error) {
 	if e.comm, err = e.rank.Open(e.rank.Boot, e.task.Fabric, dev); err != nil {
 		return err
 	}
-	for _, note := range e.comm.Notes() {
+	for _, note := range e.Doubts() {
 		if err := e.Warn(note); err != nil {
 			return err
 		}

@@ -38,15 +38,7 @@ func (e *Env) begin() (err error) {
 		return err
 	}
 	e.links = run.NICs
-	if err := e.emit(Event{Run: &run}); err != nil {
-		return err
-	}
-	for _, note := range e.doubts {
-		if err := e.Warn(note); err != nil {
-			return err
-		}
-	}
-	return nil
+	return e.emit(Event{Run: &run})
 }
 
 func describe(members []fabric.Member, all []facts) report.Run {

@@ -17,6 +17,9 @@ var openComm = comm.Open
 var program = launch.Program{Run: runRank, GPU: gpuOfRank}
 
 func runRank(rank *launch.Rank) error {
+	if string(rank.Spec()) == doctorSpec {
+		return examineHosts(rank)
+	}
 	var job bench.Job
 	if err := json.Unmarshal(rank.Spec(), &job); err != nil {
 		return fmt.Errorf("reading the job: %w", err)
