@@ -80,7 +80,8 @@ func compareNICs(a, b nic) int {
 }
 
 // chooseNIC returns the nearest of the best cards: by the PCI tree for a rank
-// with a GPU, and by NUMA domain. Among equals it takes the least used.
+// with a GPU, and by NUMA domain. Cards that are known to be equal are taken
+// in turn; of others the first, lest ranks mix two unlike networks.
 func chooseNIC(nics []nic, domain int, gpu *location, used map[string]int) nic {
 	cost := func(n nic) []int {
 		if gpu == nil {
@@ -94,7 +95,7 @@ func chooseNIC(nics []nic, domain int, gpu *location, used map[string]int) nic {
 		}
 		return slices.Compare(cost(a), cost(b))
 	})
-	used[best.Name]++
+	used[best.Name] += count(best.Path != "" && best.Mbps > 0)
 	return best
 }
 

@@ -183,6 +183,10 @@ func (a *agent) down(m message) {
 
 // beat is called once for each heartbeat.
 func (a *agent) beat() {
+	if hosts, silent := a.countSilentHosts(); a.root && hosts > 1 && silent == hosts {
+		a.report(noSlot, fault{What: fmt.Sprintf("the link of this host, %s, seems cut: none of the %d hosts that it reached by ssh has answered for %v",
+			a.terms.Front, hosts, a.terms.Timeout)})
+	}
 	a.eachWard(func(w *ward) {
 		if !w.rank || a.guard {
 			w.link.heartbeat()
@@ -192,6 +196,18 @@ func (a *agent) beat() {
 			w.drop()
 		}
 	})
+}
+
+// countSilentHosts counts the hosts below, and those about to be given up for
+// silent. Their last heartbeats were up to a beat apart.
+func (a *agent) countSilentHosts() (hosts, silent int) {
+	a.eachWard(func(w *ward) {
+		if !w.rank && w.process != nil {
+			hosts++
+			silent += count(w.link.silent.Load() >= int64(a.terms.beats(0)-1))
+		}
+	})
+	return hosts, silent
 }
 
 // silence says why a ward has not been heard, as far as can be seen from here.

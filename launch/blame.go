@@ -2,6 +2,7 @@ package launch
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -63,6 +64,11 @@ func (c *coordinator) judge(slot int, f fault) error {
 	case f.Agreed != nil && slot != 0: // rank 0 may have more to emit first
 		c.suspect(verdict, c.terms.Timeout)
 	case f.Peer != nil:
+		// A witness closes its own links as it gives up, and is accused in turn.
+		var accused *Failure
+		if errors.As(c.suspicion, &accused) && c.known(slot) && accused.Rank == c.seats[slot].rank {
+			c.suspicion = verdict
+		}
 		c.suspect(verdict, waitForCulprit)
 	case f.Signalled:
 		c.suspicion = nil // a witness saw only the consequence

@@ -26,7 +26,9 @@ func (d duplex) Close() error {
 // serveHost is the life of an agent that ssh or srun started.
 func serveHost() error {
 	setProcessName("halometer-agent")
-	_ = os.NewFile(sentDescriptor, "").Close()
+	if os.Args[0] == sentPath {
+		syscall.CloseOnExec(sentDescriptor)
+	}
 	os.Args[0] = os.Getenv(nameVariable) // what its ranks are called
 	// With its parent gone, an agent must still live to end its ranks.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)

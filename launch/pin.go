@@ -16,8 +16,9 @@ type grant struct {
 }
 
 // pin shares out the processors of one kernel. A rank gets, in falling order
-// of importance: a processor to itself, one near its GPU, a whole core, and
-// one in the NUMA domain that an even split into blocks of ranks gives it.
+// of importance: a processor to itself, one near its GPU, one in the NUMA
+// domain that a split into blocks of ranks gives it, and a whole core. The
+// split is in proportion to the domains, so it costs no rank a whole core.
 func pin(claims []claim) []grant {
 	onCPU, onCore := map[int]int{}, map[int]int{}
 	chosen := make([]cpu, len(claims))
@@ -26,7 +27,7 @@ func pin(claims []claim) []grant {
 		domains := domainsOf(c.allowed)
 		home := domains[i*len(domains)/len(claims)]
 		cost := func(p cpu) []int {
-			return []int{onCPU[p.ID], count(c.gpu != nil && c.gpu.Domain != p.Domain), onCore[p.Core], count(p.Domain != home)}
+			return []int{onCPU[p.ID], count(c.gpu != nil && c.gpu.Domain != p.Domain), count(p.Domain != home), onCore[p.Core]}
 		}
 		chosen[i] = slices.MinFunc(c.allowed, func(a, b cpu) int { return slices.Compare(cost(a), cost(b)) })
 		onCPU[chosen[i].ID]++
@@ -54,13 +55,14 @@ func narrowestFirst(claims []claim) []int {
 	return order
 }
 
+// domainsOf returns the domain of each processor, in rising order.
 func domainsOf(cpus []cpu) []int {
 	domains := make([]int, len(cpus))
 	for i, p := range cpus {
 		domains[i] = p.Domain
 	}
 	slices.Sort(domains)
-	return slices.Compact(domains)
+	return domains
 }
 
 func count(yes bool) int {

@@ -30,7 +30,7 @@ var openPMI = sync.OnceValues(func() (*pmi, error) {
 	}
 	server, err := open()
 	if err != nil {
-		return nil, fmt.Errorf("cannot reach the launcher through PMI: %w; if a wrapper script is in the way, pass --rendezvous", err)
+		return nil, fmt.Errorf("cannot reach the launcher through PMI: %w; if a wrapper script is in the way, set %s and pass --rendezvous HOST:PORT", err, tokenVariable)
 	}
 	return server, nil
 })

@@ -30,6 +30,7 @@ const (
 const (
 	nameVariable   = "_HALOMETER_NAME"
 	sentDescriptor = 9 // holds a binary that was sent
+	sentPath       = "/proc/self/fd/9"
 )
 
 // script becomes an agent on a host that has only a POSIX shell. It is
@@ -47,10 +48,10 @@ const script = `read -r build stamp && read -r ` + nameVariable + ` && read -r e
 	`read -r size || exit 1; ` +
 	`if [ -n "$exe" ]; then [ "$size" = 0 ] || head -c "$size" >/dev/null; else ` +
 	`for base in "${TMPDIR:-/tmp}" "$HOME" /var/tmp /dev/shm; do ` +
-	`dir=$(mktemp -d "$base/halometer.XXXXXXXX" 2>/dev/null) || continue; ` +
-	`: >"$dir/x" && chmod 700 "$dir/x" && [ -x "$dir/x" ] && exec 8>"$dir/x" 9<"$dir/x" && exe=/proc/self/fd/9; ` +
+	`[ -d "$base" ] && [ $(($(stat -fc "%a*%S" "$base"))) -gt "$size" ] && dir=$(mktemp -d "$base/halometer.XXXXXXXX" 2>/dev/null) || continue; ` +
+	`: >"$dir/x" && chmod 700 "$dir/x" && [ -x "$dir/x" ] && exec 8>"$dir/x" 9<"$dir/x" && exe=` + sentPath + `; ` +
 	`rm -rf "$dir"; [ -z "$exe" ] || break; done; ` +
-	`[ -n "$exe" ] || { echo "no folder to run a program from: set TMPDIR there" >&2; exit 1; }; ` +
+	`[ -n "$exe" ] || { echo "no folder can hold and run the binary: make room, or set TMPDIR there" >&2; exit 1; }; ` +
 	`head -c "$size" >&8 && exec 8>&- && [ "$(stat -Lc %s "$exe")" = "$size" ] || ` +
 	`{ echo "cannot store the binary in $base: make room, or set TMPDIR there" >&2; exit 1; }; fi; ` +
 	roleVariable + `=` + roleAgent + ` exec "$exe"`

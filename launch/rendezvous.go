@@ -60,12 +60,12 @@ func (p *Placement) noticeboard() (noticeboard, error) {
 		if os.Getenv(tokenVariable) == "" {
 			return nil, fmt.Errorf("--rendezvous %s needs a secret: set %s to the same random text for every rank", place, tokenVariable)
 		}
-		if out.oneHost() {
-			host = "127.0.0.1"
+		if out.oneHost() || host == "localhost" || net.ParseIP(host).IsLoopback() {
+			host, out.local = loopback.Prefix.Addr().String(), out.size
 		}
 		return fixedBoard{host: host, port: port}, nil
 	}
-	if place == "" && out.pmi {
+	if out.pmi {
 		return &pmiBoard{}, nil
 	}
 	if out.job == "" && out.size > 1 {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"net/netip"
+	"slices"
 	"time"
 
 	"github.com/halometer/halometer/fabric"
@@ -129,7 +130,9 @@ func (c *coordinator) members() []fabric.Member {
 				Host: n.name, Node: index, Addr: card.Prefix.Addr(), NIC: card.Name, CPUs: g.cpus, Crowded: g.crowded,
 			})
 		}
-		n.nics = filter(n.nics, func(card nic) bool { return used[card.Name] > 0 })
+		n.nics = filter(n.nics, func(card nic) bool {
+			return slices.ContainsFunc(members[len(members)-len(n.slots):], func(m fabric.Member) bool { return m.Addr == card.Prefix.Addr() })
+		})
 	}
 	return members
 }

@@ -107,7 +107,7 @@ func TestTheBinaryIsSentWhereItIsMissing(t *testing.T) {
 	}
 	checkClean(t, c, 1, 2, 3, 4)
 
-	c.Shell(2, `mount -t tmpfs -o size=64k tmp "$TMPDIR"`)
+	c.Shell(2, `for dir in "$TMPDIR" "$HOME" /var/tmp /dev/shm; do mount -t tmpfs -o size=64k tmp "$dir"; done`)
 	begin(t, c.Command(testbed.Login, path, scene{Config: launch.Config{Hosts: "node2"}}.commandLine(t)[1:]...)).fails(1, "node2", "make room")
 	checkClean(t, c, 2)
 }
@@ -154,7 +154,7 @@ func TestAddresses(t *testing.T) {
 		return begin(t, scene{Config: launch.Config{Hosts: c.Hosts(), RanksPerNode: 2, Interface: nics, Timeout: shortTimeout}}.on(t, c))
 	}
 	for nics, want := range map[string]string{
-		"":                    "10.77.0.1 10.0.0.1 10.77.0.2 10.0.0.2",
+		"":                    "10.77.0.1 10.77.0.1 10.77.0.2 10.77.0.2",
 		"data":                "10.0.0.1 10.0.0.1 10.0.0.2 10.0.0.2",
 		"10.77.0.0/16":        "10.77.0.1 10.77.0.1 10.77.0.2 10.77.0.2",
 		"docker0,island,data": "10.0.0.1 10.0.0.1 10.0.0.2 10.0.0.2",
@@ -209,6 +209,9 @@ func TestRemoteFaults(t *testing.T) {
 		"data link drops all": after(func(_ *testing.T, c *testbed.Cluster, _ *show) {
 			c.Shell(2, "tc qdisc add dev data root pfifo limit 0")
 		}, wholeHost, "cannot reach"),
+		"the launcher's link cut": after(func(_ *testing.T, c *testbed.Cluster, _ *show) {
+			c.Shell(testbed.Login, "ip link set switch-eth0 down")
+		}, "this host, login"),
 		"cannot log in": func(t *testing.T) {
 			c := testbed.Start(t, 2)
 			try := func(config launch.Config, words ...string) {
