@@ -21,6 +21,7 @@ type Comm struct {
 	waiter  fabric.Waiter
 	notes   []string
 	barrier *Exchange
+	kept    []global // for GlobalSum and its kin, least recently used first
 }
 
 // New returns a communicator on an open fabric, which it then owns, also if
@@ -59,4 +60,4 @@ func (c *Comm) Bootstrap() fabric.Bootstrap { return c.boot }
 func (c *Comm) Barrier() error { return c.barrier.Run() }
 
 // Close closes the fabric. Every [Exchange] must be closed first.
-func (c *Comm) Close() error { return errors.Join(c.barrier.Close(), c.fabric.Close()) }
+func (c *Comm) Close() error { return errors.Join(c.keepOnly(0), c.barrier.Close(), c.fabric.Close()) }

@@ -55,8 +55,8 @@ func (a afterBatch) Test() (fabric.Status, error) {
 	return status, err
 }
 
-// runMeddled runs a benchmark on three ranks, of which the last is meddled with.
-func runMeddled(t *testing.T, b Benchmark, meddle func(fabric.Batch, []fabric.Message) fabric.Batch) (rows []report.Row) {
+// runMeddled runs a benchmark on three ranks, and meddles with those from first on.
+func runMeddled(t *testing.T, b Benchmark, first int, meddle func(fabric.Batch, []fabric.Message) fabric.Batch) (rows []report.Row) {
 	t.Helper()
 	job := Job{Steps: []Step{{Spec: []byte("null"), Fabric: "shm", Memory: Host, Samples: 3}}}
 	err := fabrictest.Job([]int{3}, func(boot fabric.Bootstrap) error {
@@ -76,7 +76,7 @@ func runMeddled(t *testing.T, b Benchmark, meddle func(fabric.Batch, []fabric.Me
 				if err != nil {
 					return nil, err
 				}
-				if boot.Rank() == 2 {
+				if boot.Rank() >= first {
 					f = meddler{f, meddle}
 				}
 				return comm.New(boot, f, name, nil)
@@ -101,7 +101,7 @@ func onPayload(do func(received []byte)) func(fabric.Batch, []fabric.Message) fa
 
 func TestABroadcastTakesAsLongAsItsLastRank(t *testing.T) {
 	const delay = 10 * time.Millisecond
-	row := runMeddled(t, withFlags(t, &Coll{}, "--op broadcast --sizes 100"), onPayload(func([]byte) { time.Sleep(delay) }))[0]
+	row := runMeddled(t, withFlags(t, &Coll{}, "--op broadcast --sizes 100"), 2, onPayload(func([]byte) { time.Sleep(delay) }))[0]
 	if row.Min < delay.Seconds() || row.BytesPerS > 100/delay.Seconds() || !row.Verified {
 		t.Errorf("the root's early return shows in %+v", row)
 	}
@@ -113,9 +113,9 @@ func TestAWrongByteFailsItsRowAlone(t *testing.T) {
 			received[103] ^= 0x40 // the top byte of an element, which no sum absorbs
 		}
 	})
-	rows := runMeddled(t, withFlags(t, &Coll{}, "--op allreduce,reduce,broadcast,allgather,reduce-scatter,alltoall --algo all --root 2 --dtype int64 --sizes 960,48"), flip)
+	rows := runMeddled(t, withFlags(t, &Coll{}, "--op allreduce,reduce,broadcast,allgather,reduce-scatter,alltoall --algo all --root 2 --dtype int64 --sizes 960,48"), 2, flip)
 	rows = slices.DeleteFunc(rows, func(r report.Row) bool { return r.Case == "broadcast" }) // its root receives nothing
-	rows = append(rows, runMeddled(t, withFlags(t, &P2P{}, "--test latency,bw,bibw --pair 0,2 --sizes 960,48"), flip)...)
+	rows = append(rows, runMeddled(t, withFlags(t, &P2P{}, "--test latency,bw,bibw --pair 0,2 --sizes 960,48"), 2, flip)...)
 	for _, row := range rows {
 		if bad := row.Bytes == 960; bad != (row.Status == report.Failed) || bad == row.Verified || bad != (row.Median == 0) {
 			t.Errorf("row %+v", row)
@@ -126,16 +126,15 @@ func TestAWrongByteFailsItsRowAlone(t *testing.T) {
 	}
 }
 
-// hasty is a batch that sends, but claims not to have to wait.
-type hasty struct {
-	fabric.Batch
-}
+// hasty is a batch that does nothing.
+type hasty struct{ fabric.Batch }
 
+func (hasty) Start() error                 { return nil }
 func (hasty) Test() (fabric.Status, error) { return fabric.Done, nil }
 
 func TestABarrierThatDoesNotWaitFails(t *testing.T) {
-	row := runMeddled(t, withFlags(t, &Coll{}, "--op barrier"), func(b fabric.Batch, _ []fabric.Message) fabric.Batch { return hasty{b} })[0]
-	if row.Status != report.Failed || !strings.Contains(row.Reason, "rank 2 left the barrier") {
+	row := runMeddled(t, withFlags(t, &Coll{}, "--op barrier"), 0, func(b fabric.Batch, _ []fabric.Message) fabric.Batch { return hasty{b} })[0]
+	if row.Status != report.Failed || !strings.Contains(row.Reason, "left the barrier") {
 		t.Errorf("row %+v", row)
 	}
 }

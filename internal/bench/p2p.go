@@ -45,8 +45,6 @@ func (p *P2P) Cases(site Site) ([]Case, error) {
 		return nil, err
 	case len(tests) == 0:
 		return nil, errors.New("--test is empty: name at least one test")
-	case site.Ranks() < 2:
-		return nil, errors.New("p2p needs two ranks and has one: give -n 2 or more")
 	case p.Window < 1:
 		return nil, fmt.Errorf("--window is %d: give at least 1", p.Window)
 	case len(p.Pair) != 0 && len(p.Pair) != 2:
@@ -55,6 +53,12 @@ func (p *P2P) Cases(site Site) ([]Case, error) {
 		return nil, errors.New("rate pairs up all ranks: leave out --pair, or use --test bw")
 	}
 	var cases []Case
+	if site.Ranks() < 2 {
+		for _, test := range tests {
+			cases = append(cases, Case{Row: site.Row(report.P2P, string(test))})
+		}
+		return cases, fmt.Errorf("%w: p2p needs two ranks and has one: give -n 2 or more", ErrTooFewRanks)
+	}
 	for _, test := range tests {
 		pairs := p.pairs(test, site)
 		for _, size := range sizesOr(p.Sizes, 4<<20) {

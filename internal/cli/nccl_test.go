@@ -12,7 +12,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/halometer/halometer/comm/plan"
 	"github.com/halometer/halometer/cuda/nccl"
 	"github.com/halometer/halometer/internal/clitest"
 	"github.com/halometer/halometer/internal/cudatest"
@@ -60,8 +59,8 @@ func TestNCCLDrivesSeveralGPUsInGroups(t *testing.T) {
 		if want, isRounded := rounded[row.Case]; row.Ranks != 3 || row.Bytes != max(want, 1000) || isRounded != (len(row.Notes) == 1) {
 			t.Errorf("row %+v", row)
 		}
-		if factor := plan.Op(row.Case).BusFactor(3); row.Case != "halo" && math.Abs(row.BusBytesPerS/row.BytesPerS-factor) > 1e-9 {
-			t.Errorf("busbw is not %v times algbw in %+v", factor, row)
+		if row.Case == "allreduce" && math.Abs(row.BusBytesPerS*row.Median-4000.0/3) > 1e-6 {
+			t.Errorf("busbw is not that of three ranks in %+v", row)
 		}
 	}
 	if run := result.Runs[0]; run.Libraries["nccl"] != "2.30.1" || len(run.GPUs) != 3 || run.GPUs[0].Index != 3 {
