@@ -40,7 +40,7 @@ var errEnded = errors.New("the NCCL communicator is closed or aborted")
 func (c *Comm) SharesGPUs() bool { return c.shared }
 
 // stuckAfter is how long the owner has to notice a failed job by itself.
-const stuckAfter = 200 * time.Millisecond
+const stuckAfter = 20 * time.Millisecond
 
 // guard has another thread abort the communicator if the job fails while the
 // owner is blocked in a call, as it is while NCCL connects to a dead peer.

@@ -99,7 +99,7 @@ func TestNCCLAbortsWhenItCannotGoOn(t *testing.T) {
 	}
 
 	result, events = fake.run("-n 2", "FAKE_NCCL_DIE=1", "FAKE_CUDA_GPUS=1")
-	result.Failed(1, "rank 1", "nccl allreduce")
+	result.Failed(1, "rank 1", "killed")
 	if slices.Sort(events); !slices.Equal(events, []string{"abort 0", "rank 0 halometer-rank-0", "rank 1 halometer-rank-1"}) {
 		t.Errorf("after the death of one of two ranks on a GPU: %q", events)
 	}
