@@ -1,22 +1,58 @@
 package report
 
-import "strconv"
+import (
+	"fmt"
+	"strconv"
+	"strings"
+)
+
+const cacheLegend = "cache: L2 if the buffers fit there, so that the rate is the caches' and has no peak; partly if under 4 × L2"
 
 // gpuLayout tabulates gpu-copy, gpu-ipc and gpu-read rows.
 func gpuLayout(r *Row) layout {
-	l := layout{
-		title:  title(r, string(r.Bench)+" "+r.Case),
-		legend: []string{timeLegend(r, "one copy or read"), "GB/s: bytes counted once"},
-		columns: []column{
-			bytesColumn("bytes"), memoryColumn(), timeColumn(), spreadColumn(),
-			rateColumn("GB/s", rowRate), peakColumn(), pathColumn(),
-		},
+	detail := gpuDetail(r)
+	switch {
+	case r.Bench == GPUIPC:
+		return ipcLayout(r)
+	case r.Bench == GPURead:
+		return readLayout(r)
+	case detail.Row != nil && detail.Column != nil:
+		return copyMatrixLayout(r)
 	}
-	if r.Bench == GPUCopy && r.GPU != nil && r.GPU.Row != nil && r.GPU.Column != nil {
-		l.legend = []string{"GB/s, bytes counted once; ns for latency"}
-		l.matrix = &matrix{place: gpuPlace, cell: gpuCell}
+	// Cases that were planned, or waived as a whole, have no matrix.
+	return layout{
+		title:   title(r, string(r.Bench), strings.Join(r.Hosts, " ")),
+		columns: []column{{"case", -56, func(r *Row) string { return r.Case }}, bytesColumn("bytes"), memoryColumn()},
 	}
-	return l
+}
+
+func gpuDetail(r *Row) GPUDetail {
+	if r.GPU == nil {
+		return GPUDetail{}
+	}
+	return *r.GPU
+}
+
+func gpuColumn(head string, width int, cell func(GPUDetail) string) column {
+	return column{head, width, func(r *Row) string { return cell(gpuDetail(r)) }}
+}
+
+func copyMatrixLayout(r *Row) layout {
+	size, unit := "", "GB/s"
+	if r.Bytes > 0 {
+		size = fmt.Sprintf("%d bytes", r.Bytes)
+	}
+	if strings.Contains(r.Case, "latency") {
+		unit = "ns"
+	}
+	if r.Source == Measured {
+		unit += ", median; ±: half its 95% interval"
+	}
+	return layout{
+		title:  title(r, string(r.Bench)+" "+r.Case, strings.Join(r.Hosts, " "), size),
+		legend: []string{joinSet(": ", r.GPU.About, unit)},
+		matrix: &matrix{place: gpuPlace, cell: gpuCell},
+	}
 }
 
 func gpuPlace(r *Row) (row, column string) {
@@ -28,5 +64,72 @@ func gpuCell(r *Row) string {
 	if r.BytesPerS == 0 {
 		return joinSet(" ", scaled(r.Median, 1e-9), spread(r))
 	}
-	return joinSet(" ", scaled(r.BytesPerS, 1e9), spread(r))
+	ways := ""
+	if r.GPU.RowBytesPerS > 0 {
+		ways = "(" + scaled(r.GPU.RowBytesPerS, 1e9) + ", " + scaled(r.GPU.ColumnBytesPerS, 1e9) + ")"
+	}
+	return joinSet(" ", scaled(r.BytesPerS, 1e9), spread(r), ways, labelled("of", scaled(r.PeakBytesPerS, 1e9)), string(r.GPU.Cache))
+}
+
+func ipcLayout(r *Row) layout {
+	l := layout{
+		title: title(r, string(r.Bench)),
+		columns: append([]column{
+			{"host", -4, func(r *Row) string { return strings.Join(r.Hosts, " ") }},
+			{"ranks", -8, ipcRanks}, bytesColumn("bytes"), memoryColumn(),
+			{"shape", -8, func(r *Row) string { return r.Algorithm }}, launchColumn(),
+		}, append(gpuFigures(), pathColumn())...),
+	}
+	if l.legend = []string{timeLegend(r, "")}; r.Source != Planned {
+		l.legend = []string{
+			"time: one kernel's write into a peer's memory, on the GPU's clock, median; ±: half its 95% interval",
+			"GB/s: bytes counted once; mean: of the peers' times; shape and launch: blocks x threads", cacheLegend,
+		}
+	}
+	return l
+}
+
+func ipcRanks(r *Row) string {
+	switch detail := gpuDetail(r); {
+	case detail.Row == nil:
+		return ""
+	case detail.Column == nil:
+		return fmt.Sprintf("%d > mean", *detail.Row)
+	default:
+		return fmt.Sprintf("%d > %d", *detail.Row, *detail.Column)
+	}
+}
+
+func readLayout(r *Row) layout {
+	l := layout{
+		title:  title(r, string(r.Bench)+" "+r.Case, strings.Join(r.Hosts, " ")),
+		legend: []string{gpuDetail(r).About},
+		columns: append([]column{
+			bytesColumn("bytes"), memoryColumn(),
+			{"variant", -7, func(r *Row) string { return r.Algorithm }},
+			gpuColumn("kernel", -12, func(d GPUDetail) string { return d.Kernel }), launchColumn(),
+			gpuColumn("regs", 4, func(d GPUDetail) string { return count(d.Registers) }),
+			gpuColumn("spills", 6, func(d GPUDetail) string { return count(d.SpillBytes) }),
+		}, append(gpuFigures(), gpuColumn("MHz core/mem", 9, func(d GPUDetail) string {
+			return joinSet("/", count(d.CoreMHz), count(d.MemoryMHz))
+		}))...),
+	}
+	if r.Source != Planned && r.Case != "control" {
+		l.legend = append(l.legend, "time: one pass, on the GPU's clock, median; ±: half its 95% interval; GB/s: bytes read; peak: the pin rate")
+	}
+	if r.Source != Planned && r.Case == "size" {
+		l.legend = append(l.legend, cacheLegend)
+	}
+	return l
+}
+
+func launchColumn() column {
+	return gpuColumn("launch", 11, func(d GPUDetail) string { return joinSet("x", count(d.Blocks), count(d.Threads)) })
+}
+
+func gpuFigures() []column {
+	return []column{
+		timeColumn(), spreadColumn(), rateColumn("GB/s", rowRate), peakColumn(),
+		gpuColumn("cache", -6, func(d GPUDetail) string { return string(d.Cache) }),
+	}
 }

@@ -9,6 +9,8 @@
 //   FAKE_CUDA_NO_IPC=1    opening an IPC handle fails
 //   FAKE_CUDA_CORRUPT=N   byte N of every longer copy arrives wrong
 //   FAKE_CUDA_SKIP=1      read kernels leave out their last load
+//   FAKE_CUDA_SLOW_CONTROL=1  the kernel with dead loads is slow all the same
+//   FAKE_CUDA_READ=N      GB/s of a read, to which its width and depth add (66)
 //   FAKE_CUDA_PIN=N       the pin rate that is claimed, in GB/s (100)
 //   FAKE_CUDA_FAULT=NAME  launches of that kernel fault
 #define _GNU_SOURCE

@@ -64,7 +64,6 @@ static int chase(const u64 *a, CUstream s) {
 	range *chain = reach(a[0], 8);
 	if (!chain) return 0;
 	u64 *walk = (u64 *)a[3];
-	walk[1] = 0;
 	for (u64 hop = 0; hop < a[1]; hop++) walk[1] += walk[0] = *(u64 *)(a[0] + walk[0]);
 	s->clock += a[1] * (chain->gpu == HOST ? 2e-6 : 1e-6);
 	return 1;
@@ -91,8 +90,9 @@ static int run(const char *name, const u64 *a, unsigned layers, CUstream s) {
 	if (!strcmp(name, "chase")) return chase(a, s);
 	// Wider and deeper is faster, up to 90 GB/s; a buffer in L2 is faster than the pins.
 	if (sscanf(name, "read_%d_%*2s_%d", &width, &depth) == 2)
-		return read_words(a[0], a[1], a[2] * layers, a[3], a[1] <= 64 << 10 ? 200e9 : (66 + width + depth) * 1e9, s);
+		return read_words(a[0], a[1], a[2] * layers, a[3], a[1] <= 64 << 10 ? 200e9 : (setting("FAKE_CUDA_READ", 66) + width + depth) * 1e9, s);
 	if (sscanf(name, "rows_%d_%d", &width, &depth) == 2)
-		return a[0] % width == 0 && a[2] % width == 0 && read_words(a[0], a[1] * a[2], 1, a[3], (50 + depth) * 1e9, s);
+		return a[0] % width == 0 && a[2] % width == 0 && read_words(a[0], a[1] * a[2], 1, a[3], (50 + depth) * 1e6, s);
+	if (!strcmp(name, "read_dead")) s->clock += setting("FAKE_CUDA_SLOW_CONTROL", 0) * a[2];
 	return !strcmp(name, "gate") || !strcmp(name, "read_dead");
 }

@@ -1,0 +1,92 @@
+// Package gpuhw says how a GPU is attached and what it is doing, from NVML
+// and sysfs. What neither tells is left zero.
+package gpuhw
+
+import "fmt"
+
+// UnknownNode is the NUMA node of a GPU that the kernel places nowhere.
+const UnknownNode = -1
+
+// Hardware is how one GPU is attached.
+type Hardware struct {
+	PCI   string
+	NUMA  int      // the nearest node
+	Cores string   // the nearest processors, as "0-15,32-47"
+	NICs  []string // the nearest adapters
+
+	PCIe    PCIe
+	NVLinks []NVLink // those that are up
+
+	Confidential bool // confidential computing is on
+	MultiNode    bool // it has joined an NVLink domain that can span nodes
+
+	Unknown string // why NVML added nothing, if so
+}
+
+// Probe describes the GPU at a PCI address, as sysfs spells it.
+func Probe(pci string) Hardware {
+	h := place("/sys", pci)
+	if err := addLinks(&h); err != nil {
+		h.Unknown = err.Error()
+	}
+	return h
+}
+
+// PCIe is the best link that a GPU and its slot can agree on.
+type PCIe struct {
+	Generation, Lanes int
+	LanesNow          int // fewer than Lanes if the link has trained badly
+}
+
+// Rate returns the bytes per second one way, after line coding.
+func (p PCIe) Rate() float64 {
+	bitsPerLane := []float64{0, 2.5e9 * 8 / 10, 5e9 * 8 / 10, 8e9 * 128 / 130, 16e9 * 128 / 130, 32e9 * 128 / 130, 64e9 * 242 / 256}
+	if p.Generation >= len(bitsPerLane) {
+		return 0
+	}
+	return bitsPerLane[p.Generation] * float64(p.Lanes) / 8
+}
+
+func (p PCIe) String() string {
+	text := fmt.Sprintf("gen %d x%d", p.Generation, p.Lanes)
+	if p.LanesNow > 0 && p.LanesNow < p.Lanes {
+		text += fmt.Sprintf(" (running at x%d)", p.LanesNow)
+	}
+	return text
+}
+
+// NVLink is one link of a GPU.
+type NVLink struct {
+	Rate   float64 // bytes per second, one way
+	Switch bool    // the far end is a switch, or hidden as in a virtual machine
+	Remote string  // otherwise, its PCI address
+}
+
+// NVLinkRate returns the bytes per second of all of a GPU's links, one way.
+func (h Hardware) NVLinkRate() (rate float64) {
+	for _, link := range h.NVLinks {
+		rate += link.Rate
+	}
+	return rate
+}
+
+func (h Hardware) nvlinkRateTo(peer Hardware) (rate float64) {
+	for _, link := range h.NVLinks {
+		if link.Switch || link.Remote == peer.PCI {
+			rate += link.Rate
+		}
+	}
+	return rate
+}
+
+// Link names what joins two GPUs, and gives its bytes per second one way.
+// Both are zero if that is not known.
+func Link(a, b Hardware) (name string, rate float64) {
+	if rate = min(a.nvlinkRateTo(b), b.nvlinkRateTo(a)); rate > 0 {
+		return "nvlink", rate
+	}
+	if rate = min(a.PCIe.Rate(), b.PCIe.Rate()); rate > 0 {
+		return "pcie", rate
+	}
+	return "", 0
+}
