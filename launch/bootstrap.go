@@ -8,7 +8,10 @@ import (
 	"io"
 	"net"
 	"net/netip"
+	"os"
 	"slices"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/halometer/halometer/fabric"
 	"github.com/halometer/halometer/internal/guard"
@@ -24,13 +27,30 @@ const (
 
 // peer is a connection between rank 0 and another rank.
 type peer struct {
-	conn   net.Conn
+	conn   io.Writer
 	reader *bufio.Reader
 }
 
-func (r *Rank) addPeer(rank int, conn net.Conn) {
-	r.peers[rank] = &peer{conn, bufio.NewReader(conn)}
-	context.AfterFunc(r.watch.Context(), func() { _ = conn.Close() })
+// addPeer takes a connection away from Go's poller. A goroutine that is locked
+// to its thread needs three threads to wake for each message that way, and one
+// in a blocking read needs one. The socket lasts as long as the process.
+func (r *Rank) addPeer(rank int, conn *net.TCPConn) error {
+	defer conn.Close()
+	raw, err := conn.SyscallConn()
+	if err != nil {
+		return err
+	}
+	var fd int
+	if closed := raw.Control(func(old uintptr) { fd, err = unix.FcntlInt(old, unix.F_DUPFD_CLOEXEC, 0) }); closed != nil || err != nil {
+		return errors.Join(closed, err)
+	}
+	if err := unix.SetNonblock(fd, false); err != nil {
+		return err
+	}
+	socket := os.NewFile(uintptr(fd), "the control connection")
+	r.peers[rank] = &peer{socket, bufio.NewReader(socket)}
+	context.AfterFunc(r.watch.Context(), func() { _ = unix.Shutdown(fd, unix.SHUT_RDWR) })
+	return nil
 }
 
 // connect joins every rank to rank 0, which passes its listener.
@@ -41,10 +61,12 @@ func (r *Rank) connect(listener *guard.Listener, port int) error {
 			address := netip.AddrPortFrom(r.members[0].Addr, uint16(port))
 			conn, err := guard.Dial(r.watch.Context(), net.Dialer{}, address.String(), r.Token())
 			if err == nil {
-				r.addPeer(0, conn)
 				_, err = conn.Write(message{Slot: r.rank}.encode())
 			}
-			return err
+			if err != nil {
+				return err
+			}
+			return r.addPeer(0, conn)
 		})
 	}
 	for range len(r.members) - 1 {
@@ -64,10 +86,10 @@ func (r *Rank) admit(listener *guard.Listener) error {
 	if err == nil && (m.Slot < 1 || m.Slot >= len(r.peers) || r.peers[m.Slot] != nil) {
 		err = fmt.Errorf("a second process calls itself rank %d", m.Slot)
 	}
-	if err == nil {
-		r.addPeer(m.Slot, conn)
+	if err != nil {
+		return err
 	}
-	return err
+	return r.addPeer(m.Slot, conn)
 }
 
 // await runs a wait for another rank, so that a hang or an error points there.

@@ -35,14 +35,33 @@ func pin(claims []claim) []grant {
 	}
 	grants := make([]grant, len(claims))
 	for i, mine := range chosen {
-		grants[i] = grant{domain: mine.Domain, crowded: onCPU[mine.ID] > 1}
-		for _, p := range claims[i].allowed {
-			if p.ID == mine.ID || p.Core == mine.Core && onCore[p.Core] == 1 {
-				grants[i].cpus = append(grants[i].cpus, p.ID)
+		grants[i] = grant{domain: mine.Domain, cpus: idsOf(claims[i].allowed, func(p cpu) bool {
+			return p.ID == mine.ID || p.Core == mine.Core && onCore[p.Core] == 1
+		})}
+	}
+	// Ranks that must share roam their domain, and so crowd all the others
+	// there. Fixed pairs on one processor would look like slow links.
+	for spreading := true; spreading; {
+		spreading = false
+		for i, mine := range chosen {
+			if onCPU[mine.ID] > 1 && !grants[i].crowded {
+				grants[i].cpus = idsOf(claims[i].allowed, func(p cpu) bool { return p.Domain == mine.Domain })
+				grants[i].crowded, spreading = true, true
+				for _, id := range grants[i].cpus {
+					onCPU[id]++
+				}
 			}
 		}
 	}
 	return grants
+}
+
+func idsOf(cpus []cpu, keep func(cpu) bool) []int {
+	var ids []int
+	for _, p := range filter(cpus, keep) {
+		ids = append(ids, p.ID)
+	}
+	return ids
 }
 
 // narrowestFirst lets ranks that have little choice choose before the others.

@@ -11,6 +11,14 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// lazyTimers is how late a child's timers may fire. Go's monitor thread
+// otherwise naps for 20 µs at a time after every wake-up, which is a fifth of
+// the cost of starting, and takes the processor from a timed thread.
+const lazyTimers = 2 * time.Millisecond
+
+// punctualTimers is the kernel's default, which a rank's own thread takes back.
+const punctualTimers = 50 * time.Microsecond
+
 // process is a child that cannot outlive this process.
 type process struct {
 	cmd    *exec.Cmd
@@ -34,7 +42,9 @@ func startProcess(cmd *exec.Cmd, signal syscall.Signal, output func(line string)
 		// The signal is sent when the starting thread ends, so that thread is kept.
 		runtime.LockOSThread()
 		defer runtime.UnlockOSThread()
+		setTimerSlack(lazyTimers)
 		err := cmd.Start()
+		setTimerSlack(0)
 		if started <- err; err == nil {
 			_ = cmd.Wait() // ending reads the outcome
 			lines.flush()

@@ -71,6 +71,7 @@ func (r *Rank) Emit(data []byte) error {
 // serveRank is the life of a rank's process.
 func serveRank(program Program) error {
 	runtime.LockOSThread()
+	setTimerSlack(punctualTimers)
 	setProcessName(filepath.Base(os.Args[0]))
 	syscall.CloseOnExec(agentDescriptor)
 	if err := syscall.SetNonblock(agentDescriptor, true); err != nil {

@@ -26,6 +26,12 @@ func letDescendantsRead(ancestor int) {
 	_ = unix.Prctl(unix.PR_SET_PTRACER, uintptr(ancestor), 0, 0, 0)
 }
 
+// setTimerSlack applies to the calling thread and whatever it starts. Zero
+// restores what the thread began with.
+func setTimerSlack(slack time.Duration) {
+	_ = unix.Prctl(unix.PR_SET_TIMERSLACK, uintptr(slack), 0, 0, 0)
+}
+
 // allowedCPUs returns the CPU set that the calling thread was given.
 func allowedCPUs() ([]int, error) {
 	var set unix.CPUSet

@@ -15,6 +15,8 @@ func socketPair() (ours, theirs *os.File, err error) { return nil, nil, errors.E
 
 func letDescendantsRead(int) {}
 
+func setTimerSlack(time.Duration) {}
+
 func allowedCPUs() ([]int, error) { return nil, errors.ErrUnsupported }
 
 func pinThread([]int) error { return errors.ErrUnsupported }

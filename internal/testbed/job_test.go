@@ -2,7 +2,6 @@ package testbed_test
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -63,41 +62,20 @@ func (j *job) ends(status int, words ...string) *job {
 	return j
 }
 
-type results struct {
-	runs []report.Run
-	rows []report.Row
-	end  report.End
-}
-
-// results reads the whole lines of the result file.
-func (j *job) results() (r results) {
-	j.t.Helper()
-	text, _ := os.ReadFile(j.out) // it may not be there yet
-	for line := range bytes.Lines(text[:bytes.LastIndexByte(text, '\n')+1]) {
-		var record struct{ Type string }
-		err := json.Unmarshal(line, &record)
-		switch record.Type {
-		case "run":
-			r.runs = append(r.runs, report.Run{})
-			err = json.Unmarshal(line, &r.runs[len(r.runs)-1])
-		case "row":
-			r.rows = append(r.rows, report.Row{})
-			err = json.Unmarshal(line, &r.rows[len(r.rows)-1])
-		case "end":
-			err = json.Unmarshal(line, &r.end)
-		}
-		if err != nil {
-			j.t.Fatal(err)
-		}
+// results reads the result file, which counts as empty until it has a row.
+func (j *job) results() report.File {
+	file, err := report.ReadFile(j.out, report.ReadOptions{})
+	if err != nil {
+		return report.File{}
 	}
-	return r
+	return *file
 }
 
 // verified waits for one job whose rows are all verified.
-func (j *job) verified() results {
+func (j *job) verified() report.File {
 	j.t.Helper()
 	r := j.ends(0).results()
-	if len(r.runs) != 1 || len(r.rows) == 0 || r.end.Status != report.OK || slices.ContainsFunc(r.rows, func(row report.Row) bool { return !row.Verified }) {
+	if len(r.Runs) != 1 || len(r.Rows) == 0 || r.End.Status != report.OK || slices.ContainsFunc(r.Rows, func(row report.Row) bool { return !row.Verified }) {
 		j.t.Fatalf("not one verified run: %+v", r)
 	}
 	return r
@@ -147,7 +125,7 @@ func (f fault) suffer(t testing.TB, c *testbed.Cluster) (exited, gone time.Durat
 	t.Helper()
 	c.Shape(2, "20mbit") // the second row would take minutes
 	j := start(t, c, fmt.Sprintf("HALOMETER halo --hosts %s --mode concurrent --sizes 1KiB,16MiB --samples 20 --out OUT --timeout %v", c.Hosts(), faultTimeout))
-	until(t, "there is a row", func() bool { return len(j.results().rows) > 0 })
+	until(t, "there is a row", func() bool { return len(j.results().Rows) > 0 })
 	time.Sleep(300 * time.Millisecond)
 	var all []int
 	for host := range 4 {
@@ -166,8 +144,8 @@ func (f fault) suffer(t testing.TB, c *testbed.Cluster) (exited, gone time.Durat
 	exited = time.Since(began)
 	until(t, "all processes are gone", func() bool { return !slices.ContainsFunc(all, alive) })
 	gone = time.Since(began)
-	if r := j.results(); len(r.rows) != 1 || r.end.Status != f.end {
-		t.Errorf("%d rows stay and the end is %+v, want 1 and %q", len(r.rows), r.end, f.end)
+	if r := j.results(); len(r.Rows) != 1 || r.End.Status != f.end {
+		t.Errorf("%d rows stay and the end is %+v, want 1 and %q", len(r.Rows), r.End, f.end)
 	}
 	for host := 1; host <= 3; host++ {
 		if files := c.Files(host); len(files) > 0 {

@@ -71,7 +71,7 @@ func BenchmarkShapedLink(b *testing.B) {
 	c.Shape(2, "1gbit")
 	var shares []float64
 	for b.Loop() {
-		row := start(b, c, "HALOMETER halo --hosts node1,node2 --mode concurrent --sizes 4MiB --samples 5 --out OUT").verified().rows[0]
+		row := start(b, c, "HALOMETER halo --hosts node1,node2 --mode concurrent --sizes 4MiB --samples 5 --out OUT").verified().Rows[0]
 		shares = append(shares, 100*row.BytesPerS/(1e9/8))
 	}
 	reportOnly(b, map[string]float64{"least-%(target>=80)": slices.Min(shares), "most-%(target<=100)": slices.Max(shares)})
