@@ -96,31 +96,18 @@ func (w *worker) newBatch(sends, recvs []fabric.Message, kind C.ucp_tag_t) (*bat
 		if err := b.setBuffer(op, m.Span); err != nil {
 			return nil, errors.Join(err, b.Close())
 		}
-		op.peer = C.int(m.Peer)
+		op.peer, op.tag = C.int(m.Peer), kind|C.ucp_tag_t(m.Peer)
 		if i < len(sends) {
 			op.ep, op.tag = w.endpoints[m.Peer].handle, kind|C.ucp_tag_t(w.boot.Rank())
-			op.param.op_attr_mask |= sendFlags(m.Span, w.onNode(m.Peer), len(sends))
-		} else {
-			// Before 1.16, a receive that completes at once does not give its length.
-			op.tag = kind | C.ucp_tag_t(m.Peer)
+		}
+		// Two shortcuts are unsafe. Before 1.16, a receive that completes at once
+		// does not give its length. An inline send reads a GPU's buffer with the
+		// processor, unless UCX was loaded in time to see it being allocated.
+		if op.ep == nil || m.Span.OnDevice() {
 			op.param.op_attr_mask |= C.UCP_OP_ATTR_FLAG_NO_IMM_CMPL
 		}
 	}
 	return b, nil
-}
-
-// sendFlags steers UCX's choice of protocol.
-func sendFlags(span fabric.Span, onNode bool, sends int) C.uint32_t {
-	switch {
-	case span.OnDevice():
-		// The inline path reads the buffer with the processor unless UCX saw
-		// it being allocated, which it cannot have if it was loaded later.
-		return C.UCP_OP_ATTR_FLAG_NO_IMM_CMPL
-	case onNode || sends == 1:
-		return C.UCP_OP_ATTR_FLAG_FAST_CMPL
-	default:
-		return 0
-	}
 }
 
 // setBuffer tells UCX all about a buffer, so that it looks nothing up.

@@ -42,7 +42,6 @@ enum {
 	UCP_OP_ATTR_FIELD_MEMORY_TYPE = 1 << 6,
 	UCP_OP_ATTR_FIELD_MEMH = 1 << 8,
 	UCP_OP_ATTR_FLAG_NO_IMM_CMPL = 1 << 16,
-	UCP_OP_ATTR_FLAG_FAST_CMPL = 1 << 17,
 };
 
 typedef struct {
