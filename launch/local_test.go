@@ -179,6 +179,8 @@ func TestLocalFaults(t *testing.T) {
 }
 
 // listeners returns the TCP addresses on which a process listens.
+//
+//nolint:staticcheck // NetTCP is deprecated as slow, which does not matter here
 func listeners(pid int) (addresses []string) {
 	process, _ := procfs.NewProc(pid)
 	targets, _ := process.FileDescriptorTargets()
@@ -194,11 +196,10 @@ func listeners(pid int) (addresses []string) {
 }
 
 // task starts one process of a job as Open MPI would.
-func task(t *testing.T, s scene, rank, size int, env ...string) *show {
+func task(t *testing.T, s scene, rank, size int) *show {
 	cmd := s.local(t)
 	cmd.Env = append(os.Environ(), fmt.Sprint("OMPI_COMM_WORLD_RANK=", rank), fmt.Sprint("OMPI_COMM_WORLD_SIZE=", size),
 		fmt.Sprint("OMPI_COMM_WORLD_LOCAL_SIZE=", size), "PMIX_NAMESPACE=1")
-	cmd.Env = append(cmd.Env, env...)
 	return begin(t, cmd)
 }
 

@@ -55,7 +55,7 @@ func TestPinning(t *testing.T) {
 		"[2] [3 7] [6]":                   times(3, farGPU),
 		"[0 4] [2 6] [3 7]":               times(3, within(0, 4, 2, 6, 3, 7)),
 		"[1] [5]":                         times(2, within(1, 5)),
-		"[0 1]* [0 1]* [2] [0 1]*":        times(4, within(0, 1, 2)),
+		"[0] [1] [2]* [2]*":               times(4, within(0, 1, 2)),
 		"[0]* [0]* [1]":                   {within(0), within(0), within(1)},
 		"[0 1]* [0 1]* [0 1]*":            times(3, within(0, 1)),
 		"[1] [0]":                         {within(0, 1), within(0)},
