@@ -19,7 +19,8 @@ type Config struct {
 	// addresses to another library cannot pass them.
 	GPU bool
 
-	// Nodes spreads the ranks over two nodes.
+	// Nodes spreads the ranks over two nodes, for a router whose transports
+	// have passed by themselves. It leaves out the slow case of 2 GiB.
 	Nodes bool
 }
 
@@ -43,7 +44,9 @@ func Run(t *testing.T, open fabric.Opener, config Config) {
 			t.Run("killed peer", func(t *testing.T) { s.losePeer(t, true) })
 		})
 	}
-	t.Run("over 2 GiB", suite{open, config, memories[0]}.huge)
+	if !config.Nodes {
+		t.Run("over 2 GiB", suite{open, config, memories[0]}.huge)
+	}
 }
 
 type memory struct {

@@ -82,7 +82,7 @@ func (j *judge) warmUp(last burst, quickest time.Duration) burst {
 		growth := min(int(j.opts.Shortest/quickest)+1, 64)
 		return burst{Samples: 3, Iterations: min(last.Iterations*growth, mostIterations)}
 	}
-	if j.spent < warmLimit && (j.iterations < warmIterations || j.spent < warmTime) {
+	if j.spent < warmLimit && (j.iterations < warmIterations || j.spent < warmTime) && last.Iterations < mostIterations {
 		wanted := max(warmIterations, int(warmTime/quickest))
 		return burst{Samples: max(min(wanted, int(warmLimit/quickest)), 1), Iterations: last.Iterations}
 	}
