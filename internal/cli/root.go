@@ -34,6 +34,9 @@ func Main(args []string, stdout, stderr io.Writer) int {
 	return exitStatus(root.Execute(), stderr)
 }
 
+// Commands returns the tree of commands, for the manual and for tests that walk it.
+func Commands() *cobra.Command { return (&app{stdout: io.Discard, stderr: io.Discard}).rootCommand() }
+
 // commands holds the constructor of each subcommand.
 var commands []func(*app) *cobra.Command
 
@@ -46,6 +49,7 @@ func (a *app) rootCommand() *cobra.Command {
 		Example: `  halometer halo
   halometer halo --hosts a,b,c,d --ranks-per-node 4 --out halo.jsonl
   halometer size --grid 96.96.96.192 --action dwf --Ls 12 --machine daint --nodes 16,32,64`,
+		DisableAutoGenTag: true,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {

@@ -1,0 +1,35 @@
+PREFIX ?= /usr/local
+
+.PHONY: build test install dist ptx promises bench validate soak clean
+
+build:
+	go build -o bin/halometer ./cmd/halometer
+
+# One package at a time: ranks poll, so two jobs at once would starve each other.
+test:
+	go test -p 1 ./...
+
+install: build
+	install -D bin/halometer "$(DESTDIR)$(PREFIX)/bin/halometer"
+	go run ./internal/manual "$(DESTDIR)$(PREFIX)/share"
+
+dist:
+	scripts/dist.sh
+
+ptx:
+	scripts/ptx.sh
+
+# Adds new exported names, commands and flags to those that must stay.
+promises:
+	go test ./internal/promise -update
+
+# See docs/performance.md for what each needs.
+bench: build
+	go run ./internal/yardstick
+	go test -run '^$$' -bench . ./comm ./report ./internal/page ./sim
+
+validate: build
+	go run ./internal/validate --binary bin/halometer --data "$(DATA)"
+
+clean:
+	rm -rf bin build dist
