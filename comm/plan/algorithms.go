@@ -88,7 +88,7 @@ const (
 	shortVector = 64 << 10 // below this, rounds cost more than bytes
 	longBlock   = 64 << 10 // from this, a ring's many rounds cost little
 	tinyBlock   = 256      // up to this, forwarding blocks is cheaper than sending each
-	cachedBytes = 2 << 20  // beyond this, a vector does not stay in a core's cache
+	cachedBytes = 2 << 20  // beyond this, a vector does not stay in cache
 )
 
 // choose prefers few rounds for short messages and few bytes for long ones.
@@ -123,14 +123,15 @@ func (c Collective) choose() string {
 
 func (c Collective) chooseAllreduce() string {
 	n, nodes := c.ranks(), c.Nodes.Count()
+	cached := c.Bytes <= cachedBytes && (!c.OverTCP || c.Bytes <= segmentBlock)
 	switch {
 	case c.Bytes < shortVector && nodes > 1 && n > 2*nodes:
 		return "two-level"
-	case c.Bytes < shortVector:
+	case c.Bytes < shortVector, n == 2 && cached: // two ranks send the same bytes in any algorithm
 		return "recursive-doubling"
 	case c.Bytes/int64(n) < longBlock:
 		return "rabenseifner"
-	case c.Bytes > cachedBytes && nodes == 1 && !c.OnDevice:
+	case !cached && nodes == 1 && !c.OnDevice:
 		return "segmented-ring"
 	}
 	return "ring"

@@ -29,7 +29,10 @@ type Collective struct {
 	Bytes     int64 // a barrier ignores it
 	Type      Type  // of the elements, if Op reduces
 	Root      int   // of a reduce or a broadcast
-	OnDevice  bool  // tells Auto that the buffers are on GPUs, where rounds cost more
+
+	// Hints for Auto.
+	OnDevice bool // the buffers are on GPUs, where rounds cost more
+	OverTCP  bool // the kernel copies every message, so less of a vector stays in cache
 }
 
 // Plan returns the collective as a plan, named after its algorithm. Scratch

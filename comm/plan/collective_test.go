@@ -148,3 +148,26 @@ func TestBadCollectivesAreRefused(t *testing.T) {
 		wantError(t, err, want)
 	}
 }
+
+func TestAutoChoosesAsDocumented(t *testing.T) {
+	two, eight := EqualNodes(1, 2), EqualNodes(2, 4)
+	for _, c := range []Collective{
+		{Op: OpAllreduce, Algorithm: "recursive-doubling", Nodes: two, Bytes: 1 << 20},
+		{Op: OpAllreduce, Algorithm: "segmented-ring", Nodes: two, Bytes: 1 << 20, OverTCP: true},
+		{Op: OpAllreduce, Algorithm: "segmented-ring", Nodes: two, Bytes: 16 << 20},
+		{Op: OpAllreduce, Algorithm: "ring", Nodes: two, Bytes: 16 << 20, OnDevice: true},
+		{Op: OpAllreduce, Algorithm: "two-level", Nodes: eight, Bytes: 8},
+		{Op: OpAllreduce, Algorithm: "rabenseifner", Nodes: eight, Bytes: 64 << 10},
+		{Op: OpAllreduce, Algorithm: "ring", Nodes: eight, Bytes: 16 << 20},
+		{Op: OpBroadcast, Algorithm: "binomial", Nodes: two, Bytes: 16 << 20},
+		{Op: OpBroadcast, Algorithm: "scatter-allgather", Nodes: eight, Bytes: 512 << 10},
+		{Op: OpAlltoall, Algorithm: "bruck", Nodes: eight, Bytes: 2 << 10},
+		{Op: OpAlltoall, Algorithm: "direct", Nodes: eight, Bytes: 4 << 10},
+	} {
+		want := c.Algorithm
+		c.Algorithm = Auto
+		if p, err := c.Plan(); err != nil || p.Name != want {
+			t.Errorf("%+v: %s, %v; want %s", c, p.Name, err, want)
+		}
+	}
+}
