@@ -51,7 +51,7 @@ func (s *Series) describe() {
 	for i, attr := range a.setup.Value().attributes() {
 		if attr != others[i] {
 			s.Differences = append(s.Differences, difference(attr.name, attr.value, others[i].value))
-		} else if attr.name != "source" && attr.name != "hosts" && attr.value != "out of place" && (attr.name != "block" || a.setup.Value().nodes > 1) {
+		} else if attr.name != "source" && attr.name != "hosts" && attr.value != "out of place" {
 			shared = append(shared, attr.short())
 		}
 	}
@@ -59,7 +59,7 @@ func (s *Series) describe() {
 		name string
 		sets [2]nameSet
 	}{{"algorithm", algorithms}, {"path", paths}} {
-		if x, y := joinSet("/", part.sets[0].names...), joinSet("/", part.sets[1].names...); x != y {
+		if x, y := joinSet(" and ", part.sets[0].names...), joinSet(" and ", part.sets[1].names...); x != y {
 			s.Differences = append(s.Differences, difference(part.name, x, y))
 		}
 	}

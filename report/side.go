@@ -85,6 +85,9 @@ type state struct {
 func (p *point) good() bool { return p.state.Value().status.Good() && (p.time > 0 || p.rate > 0) }
 
 func (s *Side) add(r *Row) {
+	if r.Bench == GPURead && r.Case == "control" && r.Status != Failed { // it reads nothing, by design
+		return
+	}
 	p := point{
 		key:   keyOf(r),
 		setup: unique.Make(setupOf(r)),
@@ -145,6 +148,8 @@ func variantOf(r *Row) string {
 	switch {
 	case r.Work != nil:
 		return "with " + r.Work.Kind
+	case r.Bench == GPUIPC && r.GPU != nil && r.GPU.Row != nil && r.GPU.Column != nil:
+		return fmt.Sprintf("rank %d to %d", *r.GPU.Row, *r.GPU.Column)
 	case r.Bench == Size:
 		return joinSet(" ", r.Precision, flag(r.EvenOdd, "even-odd"), labelled("Ls", count(r.Ls)))
 	}
@@ -157,6 +162,9 @@ func setupOf(r *Row) setup {
 		layout: r.Layout, block: r.Block, dtype: r.Type, reduce: r.Reduce, inPlace: r.InPlace,
 		grid: r.Grid, action: r.Action, precision: r.Precision,
 		ranks: r.Ranks, nodes: r.Nodes, window: r.Window, pairs: r.Pairs,
+	}
+	if r.Nodes == 1 { // the block is the layout
+		s.block = ""
 	}
 	switch r.Bench {
 	case Size: // the rest changes with the node count, and is in the cell or the route

@@ -75,7 +75,15 @@ func (p *panel) draw(c draw.Canvas) {
 	x, y := p.bounds()
 	p.x.apply(&plt.X, x[0], x[1])
 	p.y.apply(&plt.Y, y[0], y[1])
-	plt.Draw(c)
+	// The axes' names are set here: gonum makes room for them in the wrong place
+	// on a logarithmic axis, and panels would differ in size.
+	const nameRoom = 16
+	inner := draw.Crop(c, nameRoom, 0, nameRoom, 0)
+	plt.Draw(inner)
+	data, name := plt.DataCanvas(inner), aligned(lettering(9.5, ink), text.XCenter)
+	c.FillText(name, vg.Point{X: data.Center().X, Y: c.Min.Y + 6}, p.x.name)
+	name.Rotation = math.Pi / 2
+	c.FillText(name, vg.Point{X: c.Min.X + 6, Y: data.Center().Y}, p.y.name)
 }
 
 // Plot draws the data, as a plot.Plotter.

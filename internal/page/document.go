@@ -62,7 +62,9 @@ func compose(inputs []*Input, opts Options) *document {
 	pairs, findings := pairVerdicts(inputs)
 	compared, comparisons := compareWithFirst(inputs, opts.Tolerance)
 	predicted, predictions := predictedAgainstMeasured(inputs)
-	d.Verdicts = slices.Concat(pairs, runVerdicts(inputs), compared, predicted)
+	d.Verdicts = slices.Concat(pairs, compared, predicted, runVerdicts(inputs))
+	urgency := map[tone]int{bad: 1}
+	slices.SortStableFunc(d.Verdicts, func(a, b verdict) int { return urgency[b.Tone] - urgency[a.Tone] })
 	d.add(section{Title: "Needs attention", Blocks: append(findings, troubledRows(inputs)...)})
 	d.add(section{Title: "What was run, and on what", Blocks: setups(inputs)})
 	d.add(section{Title: "Time and bandwidth", Blocks: sweepCharts(inputs),

@@ -201,7 +201,10 @@ func (h *heatMap) drawBar(c draw.Canvas) {
 	for i := range steps {
 		fillBox(c, shade(float64(i)/(steps-1)), c.Min.X, c.Min.Y, c.Size().X, step*vg.Length(steps-i))
 	}
-	beyond := map[bool]string{true: "≥ ", false: "≤ "}[h.lowIsGood]
+	beyond := "≤ "
+	if h.lowIsGood {
+		beyond = "≥ "
+	}
 	for i, label := range []string{h.figure(best), h.figure((best + worst) / 2), beyond + h.figure(worst)} {
 		c.FillText(lettering(labelSize, muted), vg.Point{X: c.Max.X + 3, Y: c.Max.Y - 4 - (c.Size().Y-8)*vg.Length(i)/2}, label)
 	}

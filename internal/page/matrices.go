@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/halometer/halometer/internal/units"
 	"github.com/halometer/halometer/report"
@@ -86,35 +87,47 @@ func (p *pairHeat) figure(title string) block {
 		when(share > 1, fmt.Sprintf("each cell is the worst of %d × %[1]d pairs", share))), both...)
 }
 
-// gpuMaps gives a case with a matrix its own map. Those with one figure for each
-// GPU are the rows of a shared one.
 func gpuMaps(inputs []*Input) []block {
 	const mostGPUs = 128
-	var blocks []block
+	var nodes grouped[string, *report.Row]
 	for _, in := range inputs {
-		var cases grouped[string, *report.Row]
 		for i := range in.Rows {
 			r := &in.Rows[i]
 			if g := r.GPU; r.Bench == report.GPUCopy && r.Status != report.Waived && r.Source != report.Planned &&
 				g != nil && g.Row != nil && g.Column != nil && min(*g.Row, *g.Column) >= 0 && max(*g.Row, *g.Column) < mostGPUs {
-				cases.add(r.Case, r)
+				nodes.add(join(": ", in.label, strings.Join(r.Hosts, " ")), r)
 			}
 		}
-		var matrices []*heatMap
-		var strips grouped[bool, *heatMap] // by whether they are of latency
-		for _, name := range cases.keys[:min(len(cases.keys), 2*maxFigures)] {
-			if h := gpuMap(name, cases.values[name]); len(h.rows) > 1 {
-				matrices = append(matrices, h)
-			} else {
-				strips.add(h.lowIsGood, h)
-			}
+	}
+	var blocks []block
+	for _, node := range nodes.keys[:min(len(nodes.keys), maxFigures+1)] {
+		blocks = append(blocks, nodeMaps(node, nodes.values[node])...)
+	}
+	return blocks
+}
+
+// nodeMaps gives a case with a matrix its own map. Those with one figure for
+// each GPU are the rows of a shared one.
+func nodeMaps(title string, cells []*report.Row) []block {
+	var cases grouped[string, *report.Row]
+	for _, r := range cells {
+		cases.add(r.Case, r)
+	}
+	var matrices []*heatMap
+	var strips grouped[bool, *heatMap] // by whether they are of latency
+	for _, name := range cases.keys[:min(len(cases.keys), maxFigures)] {
+		if h := gpuMap(name, cases.values[name]); len(h.rows) > 1 {
+			matrices = append(matrices, h)
+		} else {
+			strips.add(h.lowIsGood, h)
 		}
-		for _, latency := range strips.keys {
-			blocks = append(blocks, heatFigure(in.label, "each case is shaded against its own best GPU; darker is worse", stack(strips.values[latency])))
-		}
-		for two := range slices.Chunk(matrices, 2) {
-			blocks = append(blocks, heatFigure(in.label, "between GPUs, as nvbandwidth lays them out; darker is worse, and black failed", two...))
-		}
+	}
+	var blocks []block
+	for _, latency := range strips.keys {
+		blocks = append(blocks, heatFigure(title, "each case is shaded against its own best GPU; darker is worse", stack(strips.values[latency])))
+	}
+	for two := range slices.Chunk(matrices, 2) {
+		blocks = append(blocks, heatFigure(title, "between GPUs, as nvbandwidth lays them out; darker is worse, and black failed", two...))
 	}
 	return blocks
 }

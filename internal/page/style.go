@@ -4,15 +4,15 @@ import (
 	"image/color"
 	"math"
 	"strconv"
+	"strings"
 
+	"github.com/dustin/go-humanize"
 	xfont "golang.org/x/image/font"
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/font"
 	"gonum.org/v1/plot/text"
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
-
-	"github.com/halometer/halometer/internal/units"
 )
 
 func rgb(hex uint32) color.RGBA {
@@ -78,7 +78,12 @@ type scale struct {
 }
 
 func sizeScale(name string) scale {
-	return scale{name: name, binary: true, format: func(x float64) string { return units.FormatSize(int64(x)) }}
+	return scale{name: name, binary: true, format: func(x float64) string { return sizeLabel(int64(x)) }}
+}
+
+// sizeLabel rounds; the tables have the exact sizes.
+func sizeLabel(bytes int64) string {
+	return strings.Replace(humanize.IBytes(uint64(bytes)), ".0 ", " ", 1)
 }
 
 // round prints a tick's value in the largest unit that it fills.
@@ -98,12 +103,11 @@ func rateScale(name string) scale {
 	return scale{name: name, format: func(x float64) string { return round(x, []string{"B/s", "kB/s", "MB/s", "GB/s", "TB/s"}, 1) }}
 }
 
-func plainNumber(x float64) string { return strconv.FormatFloat(x, 'f', -1, 64) }
+func plainNumber(x float64) string { return humanize.FtoaWithDigits(x, 6) }
 
 // apply sets up an axis for values from lo to hi.
 func (s scale) apply(a *plot.Axis, lo, hi float64) {
-	a.Label.Text, a.Label.Padding, a.Padding = s.name, 5, 0
-	a.Label.TextStyle.Font, a.Label.TextStyle.Color = lettering(9.5, ink).Font, rgb(ink)
+	a.Padding = 0
 	a.Tick.Label.Font, a.Tick.Label.Color = lettering(8.5, muted).Font, rgb(muted)
 	a.LineStyle, a.Tick.LineStyle, a.Tick.Length = stroke(0x9aa5b1, 0.6), stroke(0x9aa5b1, 0.6), 4
 	var values []float64
@@ -121,7 +125,9 @@ func (s scale) apply(a *plot.Axis, lo, hi float64) {
 		// A narrow range is widened, so that noise does not look like a trend.
 		margin := max(math.Pow(hi/lo, 0.05), math.Sqrt(5*lo/hi))
 		a.Scale, a.Min, a.Max = plot.LogScale{}, lo/margin, hi*margin
-		values = decimalTicks(a.Min, a.Max)
+		if values = decimalTicks(a.Min, a.Max); len(values) < 4 && a.Max/a.Min < 20 {
+			values = multiplesIn(a.Min, a.Max, 1, 1, 1.5, 2, 3, 5, 7)
+		}
 	}
 	ticks := make(plot.ConstantTicks, len(values))
 	for i, x := range values {
@@ -149,12 +155,17 @@ func binaryTicks(lo, hi float64) []float64 {
 }
 
 func decimalTicks(lo, hi float64) []float64 {
-	decades, multiples := math.Log10(hi/lo), []float64{1}
+	decades := math.Log10(hi / lo)
 	if decades < 2.5 {
-		multiples = []float64{1, 2, 5}
+		return multiplesIn(lo, hi, 1, 1, 2, 5)
 	}
+	return multiplesIn(lo, hi, 1+int(decades)/(mostTicks+2), 1)
+}
+
+// multiplesIn lists the given multiples of every so manyth power of ten.
+func multiplesIn(lo, hi float64, every int, multiples ...float64) []float64 {
 	var ticks []float64
-	for e := int(math.Floor(math.Log10(lo))); math.Pow10(e) <= hi; e += 1 + int(decades)/(mostTicks+2) {
+	for e := int(math.Floor(math.Log10(lo))); math.Pow10(e) <= hi; e += every {
 		for _, m := range multiples {
 			if x := m * math.Pow10(e); x >= lo && x <= hi {
 				ticks = append(ticks, x)
@@ -168,8 +179,7 @@ func linearTicks(hi float64) []float64 {
 	var ticks []float64
 	step := decimalTicks(hi/mostTicks, hi)[0]
 	for i := 0.0; i*step <= hi; i++ {
-		x, _ := strconv.ParseFloat(strconv.FormatFloat(i*step, 'g', 3, 64), 64) // 0.3, not 0.30000000000000004
-		ticks = append(ticks, x)
+		ticks = append(ticks, i*step)
 	}
 	return ticks
 }

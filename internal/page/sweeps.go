@@ -25,7 +25,7 @@ func sweepCharts(inputs []*Input) []block {
 		var sweeps grouped[sweepKey, *report.Row]
 		for i := range in.Rows {
 			r := &in.Rows[i]
-			if r.Status.Good() && drawable(r.Median) && r.Bench != report.Size && r.Bench != report.GPUCopy {
+			if r.Status.Good() && drawable(r.Median) && r.Bench != report.Size && r.Bench != report.GPUCopy && r.Case != "control" {
 				measure, parts := r.Labels()
 				sweeps.add(sweepKey{measure, strings.Join(parts, "\x00")}, r)
 			}
@@ -84,9 +84,8 @@ func labelSweeps(sweeps []*sweep) (shared string) {
 }
 
 func measureCharts(measure string, sweeps []*sweep) []block {
-	title := sweeps[0].rows[0].Case
 	if !slices.ContainsFunc(sweeps, func(s *sweep) bool { return s.rows[0].Bench != report.NCCL }) {
-		measure = "nccl " + title
+		measure = "nccl " + sweeps[0].rows[0].Case
 	}
 	swept := slices.ContainsFunc(sweeps, func(s *sweep) bool { return s.rows[0].Bytes != s.rows[len(s.rows)-1].Bytes })
 	if !swept {
@@ -95,7 +94,7 @@ func measureCharts(measure string, sweeps []*sweep) []block {
 	var blocks []block
 	charts := (len(sweeps) + len(curveColours) - 1) / len(curveColours)
 	for chunk := range slices.Chunk(sweeps, (len(sweeps)+charts-1)/charts) {
-		title = measure + when(charts > 1, fmt.Sprintf(" (%d of %d)", len(blocks)+1, charts))
+		title := measure + when(charts > 1, fmt.Sprintf(" (%d of %d)", len(blocks)+1, charts))
 		if f := sweepChart(title, chunk); f != nil {
 			blocks = append(blocks, block{Figure: f, Sheet: keyFigures(chunk)})
 		}
@@ -155,8 +154,8 @@ func keyFigures(sweeps []*sweep) *report.Sheet {
 	sheet := newSheet("", "curve", "smallest size ", "its time ", "best rate ", "at ", "of peak ", "bus bandwidth ", "path")
 	for _, s := range sweeps {
 		first, best := s.rows[max(slices.IndexFunc(s.rows, func(r *report.Row) bool { return r.Bytes > 0 }), 0)], s.fastest()
-		addLine(sheet, "", s.label, units.FormatSize(first.Bytes), units.FormatSeconds(first.Median),
-			units.FormatRate(best.BytesPerS), units.FormatSize(best.Bytes), shareOfPeak(best),
+		addLine(sheet, "", s.label, sizeLabel(first.Bytes), units.FormatSeconds(first.Median),
+			units.FormatRate(best.BytesPerS), sizeLabel(best.Bytes), shareOfPeak(best),
 			when(best.BusBytesPerS > 0, units.FormatRate(best.BusBytesPerS)), best.Path)
 	}
 	return withoutEmptyColumns(sheet)
@@ -171,7 +170,7 @@ func singleSizeChart(title string, sweeps []*sweep) *figure {
 	var bars []bar
 	for _, s := range sweeps {
 		r := s.fastest()
-		b := bar{join(", ", s.label, when(!sameSize, units.FormatSize(r.Bytes))), units.FormatSeconds(r.Median), r.Median}
+		b := bar{join(", ", s.label, when(!sameSize, sizeLabel(r.Bytes))), units.FormatSeconds(r.Median), r.Median}
 		if !timed {
 			b.value, b.text = r.BytesPerS, join(", ", units.FormatRate(r.BytesPerS), when(r.PeakBytesPerS > 0, shareOfPeak(r)+" of peak"))
 		}
@@ -188,5 +187,5 @@ func singleSizeChart(title string, sweeps []*sweep) *figure {
 		}
 		what, bars = fmt.Sprintf("%s; the best %d of %d", what, mostBars, len(bars)), bars[:mostBars]
 	}
-	return barChart(title, join("; ", join(", ", when(sameSize && size > 0, units.FormatSize(size)), caption), what), bars)
+	return barChart(title, join("; ", join(", ", when(sameSize && size > 0, sizeLabel(size)), caption), what), bars)
 }

@@ -3,12 +3,12 @@ package page
 import (
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/dustin/go-humanize/english"
 
-	"github.com/halometer/halometer/internal/units"
 	"github.com/halometer/halometer/report"
 )
 
@@ -16,34 +16,49 @@ func plural(n int, noun string) string { return english.Plural(n, noun, "") }
 
 // runVerdicts says how far each file's figures can be trusted.
 func runVerdicts(inputs []*Input) []verdict {
-	var verdicts []verdict
+	var alike grouped[verdict, *Input] // files of which the same is to be said share a verdict
 	for _, in := range inputs {
-		n := in.counts
-		usable := n[report.OK] + n[report.Unstable]
-		counted := func(status report.Status) string { return when(n[status] > 0, fmt.Sprintf("%d %s", n[status], status)) }
-		v := verdict{Tone: good, Headline: "every row was verified", Detail: join(", ",
-			plural(usable+n[report.Waived]+n[report.Failed], "row")+": "+strconv.Itoa(in.verified)+" verified",
-			counted(report.Unstable), counted(report.Waived), counted(report.Failed)) + "."}
-		switch {
-		case n[report.Failed] > 0:
-			v.Tone, v.Headline = bad, plural(n[report.Failed], "row")+" failed"
-		case in.End.Status == report.Failed:
-			v.Tone, v.Headline = bad, "the run failed"
-		case in.End.Status != report.OK:
-			v.Tone, v.Headline = doubt, "the run did not finish"
-		case usable == 0:
-			v.Tone, v.Headline = doubt, "nothing was measured"
-		case in.verified < usable:
-			v.Tone, v.Headline = neutral, unverified(in)
-		case n[report.Unstable] > 0:
-			v.Tone, v.Headline = doubt, "verified, but "+plural(n[report.Unstable], "row")+" never settled"
-		case n[report.Waived] > 0:
-			v.Headline = "every row that could run was verified"
+		v := standing(in)
+		v.Detail = sentence(in.End.Reason)
+		alike.add(v, in)
+	}
+	var verdicts []verdict
+	for _, v := range alike.keys {
+		var labels []string
+		n, verified, rows := map[report.Status]int{}, 0, 0
+		for _, in := range alike.values[v] {
+			labels, verified = append(labels, in.label), verified+in.verified
+			for status, count := range in.counts {
+				n[status], rows = n[status]+count, rows+count
+			}
 		}
-		v.Headline, v.Detail = in.label+": "+v.Headline, join(" ", v.Detail, sentence(in.End.Reason))
-		verdicts = append(verdicts, v)
+		counted := func(status report.Status) string { return when(n[status] > 0, fmt.Sprintf("%d %s", n[status], status)) }
+		counts := join(", ", fmt.Sprintf("%s: %d verified", plural(rows, "row"), verified), counted(report.Unstable), counted(report.Waived), counted(report.Failed))
+		verdicts = append(verdicts, verdict{v.Tone, some(labels, 4, ", ") + ": " + v.Headline, join(" ", counts+".", v.Detail)})
 	}
 	return verdicts
+}
+
+func standing(in *Input) verdict {
+	n := in.counts
+	usable := n[report.OK] + n[report.Unstable]
+	switch {
+	case n[report.Failed] > 0:
+		return verdict{Tone: bad, Headline: plural(n[report.Failed], "row") + " failed"}
+	case in.End.Status == report.Failed:
+		return verdict{Tone: bad, Headline: "the run failed"}
+	case in.End.Status != report.OK:
+		return verdict{Tone: doubt, Headline: "the run did not finish"}
+	case usable == 0:
+		return verdict{Tone: doubt, Headline: "nothing was measured"}
+	case in.verified < usable:
+		return verdict{Tone: neutral, Headline: unverified(in)}
+	case n[report.Unstable] > 0:
+		return verdict{Tone: doubt, Headline: "every row was verified, but some timings never settled"}
+	case n[report.Waived] > 0:
+		return verdict{Tone: good, Headline: "every row that could run was verified"}
+	}
+	return verdict{Tone: good, Headline: "every row was verified"}
 }
 
 func unverified(in *Input) string {
@@ -56,16 +71,17 @@ func unverified(in *Input) string {
 	case all(report.Planned):
 		return "a dry run, without times"
 	case in.verified > 0:
-		return "the data that arrived was checked in some rows only"
+		return "the data was checked in some rows only"
 	}
-	return "nothing shows that the data that arrived was checked"
+	return "timed without a recorded check of the data"
 }
 
 func sentence(text string) string {
 	if text == "" {
 		return ""
 	}
-	return strings.ToUpper(text[:1]) + text[1:] + "."
+	first, size := utf8.DecodeRuneInString(text)
+	return string(unicode.ToUpper(first)) + text[size:] + "."
 }
 
 // pairVerdicts prefers a file's own findings: its run knew the limits.
@@ -112,7 +128,7 @@ func troubledRows(inputs []*Input) []block {
 			for _, r := range slices.Concat(in.Rows, in.pairRows) {
 				if r.Status == status {
 					troubles.add(trouble{status, in.label, r.Reason},
-						join(" ", string(r.Bench), r.Case, r.Fabric, strings.Join(r.Hosts, " to "), when(r.Bytes > 0, units.FormatSize(r.Bytes))))
+						join(" ", string(r.Bench), r.Case, when(r.Fabric != "" && r.Fabric != string(r.Bench), "on "+r.Fabric), strings.Join(r.Hosts, " to "), when(r.Bytes > 0, sizeLabel(r.Bytes))))
 				}
 			}
 		}
@@ -163,7 +179,7 @@ func compareWithFirst(inputs []*Input, tolerance float64) (verdicts []verdict, b
 func addSeries(sheet *report.Sheet, s *report.Series) {
 	var leads []string
 	for _, change := range s.LeadChanges {
-		leads = append(leads, change.Leader+" by "+units.FormatSize(change.From))
+		leads = append(leads, change.Leader+" by "+sizeLabel(change.From))
 	}
 	ratio, status := fmt.Sprintf("%.3g", s.GeoMean), report.OK
 	if s.GeoMean == 0 {
