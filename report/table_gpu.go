@@ -22,7 +22,7 @@ func gpuLayout(r *Row) layout {
 	// Cases that were planned, or waived as a whole, have no matrix.
 	return layout{
 		title:   title(r, string(r.Bench), strings.Join(r.Hosts, " ")),
-		columns: []column{{"case", -56, func(r *Row) string { return r.Case }}, bytesColumn("bytes"), memoryColumn()},
+		columns: []column{{"case", -56, func(r *Row) string { return r.Case }}, {"bytes", 11, func(r *Row) string { return count(int(r.Bytes)) }}, memoryColumn()},
 	}
 }
 
@@ -80,7 +80,9 @@ func ipcLayout(r *Row) layout {
 			{"shape", -8, func(r *Row) string { return r.Algorithm }}, launchColumn(),
 		}, append(gpuFigures(), pathColumn())...),
 	}
-	if l.legend = []string{timeLegend(r, "")}; r.Source != Planned {
+	if r.Source == Planned {
+		l.legend = []string{timeLegend(r, "one write")}
+	} else {
 		l.legend = []string{
 			"time: one kernel's write into a peer's memory, on the GPU's clock, median; ±: half its 95% interval",
 			"GB/s: bytes counted once; mean: of the peers' times; shape and launch: blocks x threads", cacheLegend,
@@ -106,7 +108,7 @@ func readLayout(r *Row) layout {
 		legend: []string{gpuDetail(r).About},
 		columns: append([]column{
 			bytesColumn("bytes"), memoryColumn(),
-			{"variant", -7, func(r *Row) string { return r.Algorithm }},
+			{"variant", -35, func(r *Row) string { return r.Algorithm }},
 			gpuColumn("kernel", -12, func(d GPUDetail) string { return d.Kernel }), launchColumn(),
 			gpuColumn("regs", 4, func(d GPUDetail) string { return count(d.Registers) }),
 			gpuColumn("spills", 6, func(d GPUDetail) string { return count(d.SpillBytes) }),

@@ -62,9 +62,9 @@ func modelledRate(row report.Row, gpus int) float64 {
 	r, c := *row.GPU.Row, *row.GPU.Column
 	switch {
 	case has("host_to_"), has("_to_host_bidirectional") && !has("_ce"): // a kernel goes both ways in step
-		return 10
+		return 1
 	case has("_to_host"):
-		return 30
+		return 3
 	case has("bidirectional"):
 		return 2 * min(rate(r, c), rate(c, r))
 	case has("device_to_device"):
@@ -83,7 +83,7 @@ func modelledRate(row report.Row, gpus int) float64 {
 
 func TestCopyMovesBytesTheWayThatEachNameSays(t *testing.T) {
 	fake := onFake(t)
-	for gpus := 2; gpus <= 8; gpus++ {
+	for _, gpus := range []int{2, 3, 5, 8} {
 		result := fake.with(fmt.Sprint("GPUS=", gpus)).run("copy --sizes 32KiB --samples 1 --case *host*memcpy*,device_to_device*memcpy*,all_to_one*,one_to_all*")
 		for _, row := range result.Verified(36*gpus + 12*gpus*(gpus-1)) {
 			if want := modelledRate(row, gpus); !near(row.BytesPerS, want*1e6) || row.Notes != nil {

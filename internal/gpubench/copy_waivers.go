@@ -25,13 +25,6 @@ func (c copyCase) waiver(n *node) string {
 	return strings.Join(reasons, "; ")
 }
 
-func when(lacking bool, reason string) string {
-	if lacking {
-		return reason
-	}
-	return ""
-}
-
 func (n *node) all(has func(*gpu) bool) bool {
 	return !slices.ContainsFunc(n.gpus, func(g *gpu) bool { return !has(g) })
 }

@@ -49,7 +49,7 @@ func openGPU(ordinal int, undo *cleanup) (*gpu, error) {
 	})
 	properties, err := cudrv.Describe(ordinal)
 	g.multicast = properties.Multicast
-	return g, cmp.Or(err, inOrder(g.loadKernels, g.allocGate))
+	return g, cmp.Or(err, g.loadKernels(), g.allocGate())
 }
 
 func (g *gpu) hasTMA() bool { return g.Info().Major >= 9 }
@@ -134,7 +134,10 @@ func (g *gpu) holdToPins(row *report.Row, crossings float64, footprint int64) {
 		row.GPU.Cache = report.PartlyInL2
 		fromMemory *= 1 - float64(l2)/float64(footprint) // at the least
 	}
-	if row.PeakBytesPerS = peak; peak > 0 && fromMemory > peak {
+	if row.BytesPerS <= peak {
+		row.PeakBytesPerS = peak
+	}
+	if peak > 0 && fromMemory > peak {
 		fail(row, fmt.Sprintf("impossible: %s is more than the %s that the memory's pins allow",
 			units.FormatRate(row.BytesPerS), units.FormatRate(peak)))
 	}

@@ -19,7 +19,7 @@ import (
 
 // The tests named TestGPU need a GPU. This one runs them on a fake.
 func TestOnTheFakeDriver(t *testing.T) {
-	cudatest.Rerun(t, "^TestGPU", append(cudatest.Fake(t, 1), "FAKE_CUDA_MEMORY=64")...)
+	cudatest.Rerun(t, "^TestGPU", append(cudatest.Fake(t, 1), "FAKE_CUDA_MEMORY=24", "FAKE_CUDA_LOCAL=100")...)
 }
 
 // run runs a benchmark in this process, with so many ranks on each node.
@@ -79,7 +79,7 @@ func loopback(gpus int, alter func(*gpu)) func(*cleanup) (*node, error) {
 func TestGPURunsThePeerCasesWithBothEndsOnOne(t *testing.T) {
 	size := int64(24<<20 + 48) // not whole tiles
 	if cudatest.IsFake() {
-		size = 1<<20 + 48
+		size = 96<<10 + 48
 	}
 	rows := run(t, Copy{
 		Cases: []string{"device_to_device_*", "all_to_*", "one_to_all_*"}, Sizes: units.Sizes{size},
@@ -92,7 +92,7 @@ func TestGPURunsThePeerCasesWithBothEndsOnOne(t *testing.T) {
 }
 
 func TestGPUCopiesAwkwardSizes(t *testing.T) {
-	rows := run(t, Copy{Cases: []string{"host_to_device_*"}, Sizes: units.Sizes{16, tmaChunk + 16, 1<<20 - 16}}, 1)
+	rows := run(t, Copy{Cases: []string{"host_to_device_*"}, Sizes: units.Sizes{4<<10 - 16, tmaChunk + 16, 1<<20 - 16}}, 1)
 	allVerified(t, rows, len(rows))
 	if len(rows) < 4*3 {
 		t.Errorf("%d rows", len(rows))

@@ -82,6 +82,14 @@ func (s *session) caution(format string, args ...any) error {
 	return s.Warn(text)
 }
 
+// when returns a text only if a condition holds.
+func when(holds bool, text string) string {
+	if holds {
+		return text
+	}
+	return ""
+}
+
 func waive(row *report.Row, reason string) { row.Status, row.Reason = report.Waived, reason }
 
 // fail also takes the figures away, so that nobody quotes them.
@@ -150,16 +158,6 @@ func (c *cleanup) run(err *error) {
 		*err = cmp.Or(*err, undo())
 	}
 	*c = nil
-}
-
-// inOrder runs steps until one fails.
-func inOrder(steps ...func() error) error {
-	for _, step := range steps {
-		if err := step(); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 func ceilDiv(a, b int64) int64 { return (a + b - 1) / b }

@@ -28,16 +28,21 @@ __device__ u64 words(unsigned v) { return v; }
 __device__ u64 words(uint2 v) { return (u64)v.x + v.y; }
 __device__ u64 words(uint4 v) { return (u64)v.x + v.y + v.z + v.w; }
 
-// One atomic for each block, spread over slots so that blocks do not queue.
-__device__ void add_to_checksum(u64 *checksum, u64 sum) {
-	__shared__ u64 warps[32];
+__device__ u64 over_warp(u64 sum) {
 	for (int step = 16; step > 0; step /= 2) sum += __shfl_down_sync(~0u, sum, step);
+	return sum;
+}
+
+// One atomic for each block, spread over slots so that blocks do not queue.
+// Inlined into every kernel, it would double the size of the PTX.
+__device__ __noinline__ void add_to_checksum(u64 *checksum, u64 sum) {
+	__shared__ u64 warps[32];
+	sum = over_warp(sum);
 	if (threadIdx.x % 32 == 0) warps[threadIdx.x / 32] = sum;
 	__syncthreads();
-	if (threadIdx.x != 0) return;
-#pragma unroll 1
-	for (unsigned w = 1; w < blockDim.x / 32; w++) sum += warps[w];
-	atomicAdd(checksum + blockIdx.x % SLOTS, sum);
+	if (threadIdx.x >= 32) return;
+	sum = over_warp(threadIdx.x < blockDim.x / 32 ? warps[threadIdx.x] : 0);
+	if (threadIdx.x == 0) atomicAdd(checksum + blockIdx.x % SLOTS, sum);
 }
 
 // Blocks take tiles of DEPTH loads for each thread in turn.
@@ -83,19 +88,27 @@ extern "C" __global__ void read_dead(const uint4 *buf, u64 size, u64, u64 *) {
 }
 
 // A warp walks along ROWS rows of a matrix at once, as a matrix-vector product does.
-template <typename T, int ROWS> __device__ u64 rows(const T *matrix, u64 height, u64 row_size) {
-	const u64 width = row_size / sizeof(T);
-	const u64 first = (blockIdx.x * (u64)blockDim.x + threadIdx.x) / 32 * ROWS;
+template <typename T, int ROWS> __device__ u64 walk(const T *row, u64 width) {
 	u64 sum = 0;
 #pragma unroll 1
 	for (u64 column = threadIdx.x % 32; column < width; column += 32) {
-		T v[ROWS] = {};
+		T v[ROWS];
 #pragma unroll
-		for (int r = 0; r < ROWS; r++)
-			if (first + r < height) nc::load(v[r], matrix + (first + r) * width + column);
+		for (int r = 0; r < ROWS; r++) nc::load(v[r], row + r * width + column);
 #pragma unroll
 		for (int r = 0; r < ROWS; r++) sum += words(v[r]);
 	}
+	return sum;
+}
+
+// The last rows are read apart, because a test around each load would keep
+// the loads from being in flight together.
+template <typename T, int ROWS> __device__ u64 rows(const T *matrix, u64 height, u64 row_size) {
+	const u64 width = row_size / sizeof(T);
+	u64 row = (blockIdx.x * (u64)blockDim.x + threadIdx.x) / 32 * ROWS, sum = 0;
+	if (row + ROWS <= height) return walk<T, ROWS>(matrix + row * width, width);
+#pragma unroll 1
+	for (; row < height; row++) sum += walk<T, 1>(matrix + row * width, width);
 	return sum;
 }
 

@@ -25,6 +25,8 @@ const (
 	ceilingName = "ceiling"
 )
 
+const controlKernel = "read_dead"
+
 const copyAbout = "the copy engine within the GPU, for reference; bytes counted once, so its peak is half the pin rate"
 
 var readCases = []readCase{
@@ -62,7 +64,7 @@ func streaming(width int64, path string, depth, size int64) trial {
 }
 
 func controlTrials(p readPlan, _ trial) []trial {
-	return []trial{{kernel: "read_dead", threads: 256, size: p.sweep, inFlight: vectorSize}}
+	return []trial{{kernel: controlKernel, threads: 256, size: p.sweep, inFlight: vectorSize}}
 }
 
 func plainTrials(p readPlan, _ trial) []trial {

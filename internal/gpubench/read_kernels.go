@@ -146,28 +146,36 @@ func judgeControl(row *report.Row, rate float64, impossible, wrongSum bool) {
 }
 
 // streamReading makes all passes of a sample in one launch, which keeps the
-// gaps between launches out of the time. No two passes may read the same bytes
-// at once, or one would find them in L2. So either every block repeats its own
-// tiles, which needs all blocks to run at once; or each pass is a layer of a
-// grid so wide that a pass ends as the next begins.
+// gaps between launches out of the time, unless that would let a pass find
+// bytes in a cache that a launch of its own would not.
 func (r *reader) streamReading(t trial, kernel cudrv.Kernel, resident int64) *reading {
-	tiles := ceilDiv(t.size, t.inFlight*int64(t.threads))
-	blocks, layered := min(tiles, resident), false
+	tiles, l2 := ceilDiv(t.size, t.inFlight*int64(t.threads)), r.gpu.Info().L2
+	blocks := min(tiles, resident)
 	if t.tilesPerBlock > 0 {
-		wide := ceilDiv(tiles, t.tilesPerBlock)
-		if layered = wide >= 2*resident || t.size <= r.gpu.Info().L2; layered {
-			blocks = wide
-		}
+		blocks = min(max(ceilDiv(tiles, t.tilesPerBlock), 2*resident), tiles)
 	}
-	run := &reading{parts: 1, perRound: mostLayers}
-	run.launch = cudrv.Launch{Kernel: kernel, Blocks: int(blocks), Threads: t.threads, Args: []uint64{uint64(r.buffer), uint64(t.size), 1, uint64(r.checksum)}}
-	run.work = func(s cudrv.Stream, passes int) error {
-		if run.reads += int64(passes); layered {
-			run.launch.Layers = passes
-		} else {
-			run.launch.Args[2] = uint64(passes)
+	launch := cudrv.Launch{Kernel: kernel, Blocks: int(blocks), Threads: t.threads, Args: []uint64{uint64(r.buffer), uint64(t.size), 1, uint64(r.checksum)}}
+	run := &reading{launch: launch, parts: 1, perRound: mostLayers}
+	var queue work
+	switch {
+	case blocks >= 2*resident || t.size <= l2:
+		// Each pass is a layer of a grid so wide that a pass ends as the next begins.
+		queue = func(s cudrv.Stream, passes int) error {
+			launch.Layers = passes
+			return launch.Start(s)
 		}
-		return run.launch.Start(s)
+	case blocks <= resident && t.size >= uncachedMultiple*l2 && t.kernel != controlKernel:
+		// Each block repeats its own tiles. All run at once, so none has a cache to itself.
+		queue = func(s cudrv.Stream, passes int) error {
+			launch.Args[2] = uint64(passes)
+			return launch.Start(s)
+		}
+	default:
+		queue, run.perRound = repeated(launch.Start), 0
+	}
+	run.work = func(s cudrv.Stream, passes int) error {
+		run.reads += int64(passes)
+		return queue(s, passes)
 	}
 	return run
 }

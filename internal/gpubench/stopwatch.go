@@ -19,6 +19,10 @@ const (
 	rowBudget      = 200 * time.Millisecond
 	gateLimit      = time.Second
 
+	// Copies that contend for a link take a while to settle into their shares.
+	contendedSample = 30 * time.Millisecond
+	contendedBudget = 800 * time.Millisecond
+
 	// mostQueued stays well under the depth of a stream's queue, which would
 	// otherwise block the host behind the closed gate.
 	mostQueued = 256
@@ -62,24 +66,26 @@ type stopwatch struct {
 	during    func()  // if set, called while the work runs
 
 	waiter     fabric.Waiter
-	finish     cudrv.Event
-	background int  // iterations for each that is timed
-	uncovered  bool // the background ended first even so
+	released   cudrv.Event // the gate has opened
+	finish     cudrv.Event // all that counts has ended
+	leadIn     int         // untimed iterations, in which the background gets going
+	background int         // iterations for each of those that count
+	uncovered  bool        // the background ended first even so
 }
 
 // measure fills in a row's times and rates.
 func (w *stopwatch) measure(s *session, row *report.Row) (err error) {
 	var undo cleanup
 	defer undo.run(&err)
+	opts := s.Sampling()
+	opts.Shortest, opts.Budget, opts.Tolerance = shortestSample, rowBudget, w.tolerance
 	w.waiter, w.background = s.waiter, 1
 	if slices.ContainsFunc(w.lanes, func(l *lane) bool { return l.background }) {
-		w.background = 2
+		opts.Shortest, opts.Budget, w.leadIn, w.background = contendedSample, contendedBudget, 1, 2
 	}
 	if err := w.prepare(&undo); err != nil {
 		return err
 	}
-	opts := s.Sampling()
-	opts.Shortest, opts.Budget, opts.Tolerance = shortestSample, rowBudget, w.tolerance
 	summary, err := sample.Measure(nil, opts, w.time)
 	if err != nil {
 		return err
@@ -104,7 +110,7 @@ func (w *stopwatch) prepare(undo *cleanup) (err error) {
 		undo.add(func() error { return cmp.Or(l.gpu.MakeCurrent(), l.stream.Close()) })
 		events := []*cudrv.Event{&l.start, &l.end}
 		if i == 0 {
-			events = append(events, &w.finish)
+			events = append(events, &w.released, &w.finish)
 		}
 		for _, e := range events {
 			if *e, err = cudrv.NewTimedEvent(); err != nil {
@@ -149,6 +155,10 @@ func (w *stopwatch) round(iterations int) (seconds float64, covered bool, err er
 	if seconds, err = w.finish.Since(w.lanes[0].start); err != nil {
 		return 0, false, err
 	}
+	needed, err := w.finish.Since(w.released)
+	if err != nil {
+		return 0, false, err
+	}
 	covered = true
 	for _, l := range w.lanes {
 		if err := w.waiter.Wait(passed{l.end}); err != nil {
@@ -159,7 +169,7 @@ func (w *stopwatch) round(iterations int) (seconds float64, covered bool, err er
 			return 0, false, err
 		}
 		l.seconds = append(l.seconds, own/float64(iterations))
-		covered = covered && (!l.background || own >= seconds)
+		covered = covered && (!l.background || own >= needed)
 	}
 	return seconds, covered, nil
 }
@@ -172,14 +182,14 @@ func (w *stopwatch) queue(iterations int) error {
 	defer open.Store(1)
 
 	gate := cudrv.Launch{Kernel: first.gpu.gate, Blocks: 1, Threads: 1, Args: []uint64{uint64(uintptr(unsafe.Pointer(open))), uint64(gateLimit)}}
-	err := cmp.Or(first.gpu.MakeCurrent(), gate.Start(first.stream))
+	err := cmp.Or(first.gpu.MakeCurrent(), gate.Start(first.stream), first.stream.Record(w.released))
 	for _, l := range w.lanes {
+		err = cmp.Or(err, l.gpu.MakeCurrent(), l.stream.After(w.released))
 		n := iterations
 		if l.background {
-			n *= w.background
-		}
-		if err = cmp.Or(err, l.gpu.MakeCurrent()); l != first {
-			err = cmp.Or(err, l.stream.After(first.start))
+			n = (w.leadIn + n) * w.background
+		} else if w.leadIn > 0 {
+			err = cmp.Or(err, l.work(l.stream, w.leadIn))
 		}
 		err = cmp.Or(err, l.stream.Record(l.start), l.work(l.stream, n), l.stream.Record(l.end))
 	}

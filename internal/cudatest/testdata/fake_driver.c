@@ -11,6 +11,7 @@
 //   FAKE_CUDA_SKIP=1      read kernels leave out their last load
 //   FAKE_CUDA_SLOW_CONTROL=1  the kernel with dead loads is slow all the same
 //   FAKE_CUDA_READ=N      GB/s of a read, to which its width and depth add (66)
+//   FAKE_CUDA_LOCAL=N     MB/s of a copy within a GPU (40000)
 //   FAKE_CUDA_PIN=N       the pin rate that is claimed, in GB/s (100)
 //   FAKE_CUDA_FAULT=NAME  launches of that kernel fault
 #define _GNU_SOURCE

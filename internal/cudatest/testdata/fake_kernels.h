@@ -2,28 +2,29 @@
 
 typedef unsigned long long u64;
 
-static unsigned char pattern_byte(u64 seed, u64 at) {
-	static __thread u64 last = 0, word = 0; // the mix maps 0 to 0
-	u64 z = seed + (at / 8 + 1) * 0x9e3779b97f4a7c15ull;
-	if (z != last) {
-		last = z;
-		z = (z ^ z >> 30) * 0xbf58476d1ce4e5b9ull;
-		z = (z ^ z >> 27) * 0x94d049bb133111ebull;
-		word = z ^ z >> 31;
-	}
-	return word >> at % 8 * 8;
+static u64 pattern_word(u64 seed, u64 i) {
+	u64 z = seed + (i + 1) * 0x9e3779b97f4a7c15ull;
+	z = (z ^ z >> 30) * 0xbf58476d1ce4e5b9ull;
+	z = (z ^ z >> 27) * 0x94d049bb133111ebull;
+	return z ^ z >> 31;
 }
 
 static int pattern_fill(const u64 *a) {
 	if (!reach(a[0], a[1])) return 0;
-	for (u64 at = 0; at < a[1]; at++) ((unsigned char *)a[0])[at] = pattern_byte(a[2], at) ^ a[3];
+	char *buf = (char *)a[0];
+	u64 at = 0;
+	for (; at + 8 <= a[1]; at += 8) memcpy(buf + at, &(u64){pattern_word(a[2], at / 8) ^ a[3]}, 8);
+	memcpy(buf + at, &(u64){pattern_word(a[2], at / 8) ^ a[3]}, a[1] - at);
 	return 1;
 }
 
 static int pattern_check(const u64 *a) {
 	if (!reach(a[0], a[1])) return 0;
-	for (u64 at = 0; at < a[1]; at++)
-		if (((unsigned char *)a[0])[at] != pattern_byte(a[2], at)) return *(u64 *)a[3] = at, 1;
+	const char *buf = (char *)a[0];
+	u64 at = 0, word;
+	while (at + 8 <= a[1] && (memcpy(&word, buf + at, 8), word == pattern_word(a[2], at / 8))) at += 8;
+	for (; at < a[1]; at++)
+		if (buf[at] != (char)(pattern_word(a[2], at / 8) >> at % 8 * 8)) return *(u64 *)a[3] = at, 1;
 	return 1;
 }
 

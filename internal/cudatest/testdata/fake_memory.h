@@ -107,11 +107,11 @@ unsigned cuIpcOpenMemHandle_v2(CUdeviceptr *addr, CUipcMemHandle handle, unsigne
 unsigned cuIpcCloseMemHandle(CUdeviceptr addr) { return forget(addr, 1); }
 
 // The modelled rates let a test tell from a result which way the bytes went,
-// and are low so that it soon has its samples. In MB/s: 10 from the host, 30 to
+// and are low so that it soon has its samples. In MB/s: 1 from the host, 3 to
 // it, and 100 + 10a + b from GPU a to GPU b, 50 less if b does the work.
 static double rate(int to, int from) {
-	if (from == HOST || to == HOST) return from == HOST ? 10e6 : 30e6;
-	return from == to ? 40e9 : (100 + 10 * from + to - 50 * (to == current->gpu)) * 1e6;
+	if (from == HOST || to == HOST) return from == HOST ? 1e6 : 3e6;
+	return from == to ? 1e6 * setting("FAKE_CUDA_LOCAL", 40000) : (100 + 10 * from + to - 50 * (to == current->gpu)) * 1e6;
 }
 
 static int transfer(CUdeviceptr dst, CUdeviceptr src, size_t size, CUstream s) {
