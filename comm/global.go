@@ -100,7 +100,10 @@ func (c *Comm) global(key globalKey) (global, error) {
 		c.kept = append(slices.Delete(c.kept, i, i+1), g)
 		return g, nil
 	}
-	p, err := plan.Collective{Op: key.op, Nodes: plan.NewNodes(c.RanksPerNode()), Bytes: int64(key.bytes), Type: key.how.Type, Root: key.root}.Plan()
+	p, err := plan.Collective{
+		Op: key.op, Nodes: plan.NewNodes(c.RanksPerNode()), Bytes: int64(key.bytes), Type: key.how.Type, Root: key.root,
+		OverTCP: c.name == "tcp",
+	}.Plan()
 	if err == nil {
 		err = c.keepOnly(mostKept - 1)
 	}

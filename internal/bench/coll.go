@@ -167,7 +167,10 @@ func (o *Operations) parse(known []plan.Op) (ops []plan.Op, how plan.Reduction, 
 }
 
 func (o *Operations) collective(site Site, op plan.Op, size int64, how plan.Reduction) plan.Collective {
-	return plan.Collective{Op: op, Nodes: site.Nodes(), Bytes: size, Type: how.Type, Root: o.Root, OnDevice: site.Memory == CUDA}
+	return plan.Collective{
+		Op: op, Nodes: site.Nodes(), Bytes: size, Type: how.Type, Root: o.Root,
+		OnDevice: site.Memory == CUDA, OverTCP: site.Fabric == "tcp",
+	}
 }
 
 // latecomers verifies a barrier, which has no bytes: it must hold every rank
