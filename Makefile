@@ -26,10 +26,14 @@ promises:
 # See docs/performance.md for what each needs.
 bench: build
 	go run ./internal/yardstick
+	go test ./internal/testbed -run '^$$' -bench . -benchtime 9x -timeout 30m
 	go test -run '^$$' -bench . ./comm ./report ./internal/page ./sim
 
 validate: build
 	go run ./internal/validate --binary bin/halometer --data "$(DATA)"
+
+soak:
+	go test ./internal/soak -timeout 1h -v -jobs 1000
 
 clean:
 	rm -rf bin build dist

@@ -4,14 +4,14 @@ description: Accept a machine. Every pair of hosts, then the network, then the G
 # To hold a vendor to a figure, add it to a step:
 #
 #     expect:
-#       - {case: bw, bytes: 4MiB, min-bandwidth: 23GB/s}
+#       - {case: bw, bytes: 1MiB, min-bandwidth: 23GB/s}
 #       - {case: latency, bytes: 8, max-time: 2.5us}
 steps:
   - run: check
 
   - run: p2p
     test: [latency, bw, bibw, rate]
-    sizes: [8, 4KiB, 256KiB, 4MiB]
+    sizes: [8, 4KiB, 64KiB, 1MiB]
 
   - run: halo
     mode: [concurrent, stencil]

@@ -23,6 +23,10 @@ type Case struct {
 	// before a batch of them, for a plan whose runs would otherwise overlap.
 	Isolated bool
 
+	// Primed runs the plan once, untimed, before each sample. A link that has
+	// been idle may pass a burst faster than it can keep up.
+	Primed bool
+
 	// RoundTrip says that the row's time is half of a run's.
 	RoundTrip bool
 }

@@ -100,6 +100,7 @@ func (c *Check) cases(site Site, nodePairs []plan.Pair) ([]Case, error) {
 	}
 	bandwidth, err := PairCase(site, plan.PointToPoint{Test: plan.Bandwidth, Ranks: nodes.Ranks(), Pairs: pairs, Bytes: c.Sizes[0], Window: checkWindow})
 	latency.Row.Bench, bandwidth.Row.Bench = report.Check, report.Check
+	bandwidth.Primed = true // a quick pair idles while a slow one finishes its sample
 	return []Case{latency, bandwidth}, err
 }
 

@@ -56,7 +56,11 @@ func (e *Env) trial(c Case, measure func(sample.Timer) error) (seen outcome, err
 		return seen, err
 	}
 	e.Phase("timing " + what)
-	if err := measure(e.Timer(ex.Run, c.Isolated)); err != nil {
+	ready := e.comm.Barrier
+	if c.Primed {
+		ready = func() error { return cmp.Or(e.comm.Barrier(), ex.Run()) }
+	}
+	if err := measure(timer(ready, ex.Run, c.Isolated)); err != nil {
 		return seen, err
 	}
 	e.Phase("verifying " + what)
@@ -69,13 +73,17 @@ func (e *Env) trial(c Case, measure func(sample.Timer) error) (seen outcome, err
 
 // Timer times run from a barrier on, which is itself not timed.
 func (e *Env) Timer(run func() error, isolated bool) sample.Timer {
+	return timer(e.comm.Barrier, run, isolated)
+}
+
+func timer(ready, run func() error, isolated bool) sample.Timer {
 	return func(iterations int) (total time.Duration, err error) {
 		batch := iterations
 		if isolated {
 			batch = 1
 		}
 		for ; iterations > 0 && err == nil; iterations -= batch {
-			err = e.comm.Barrier()
+			err = ready()
 			start := time.Now()
 			for i := 0; i < batch && err == nil; i++ {
 				err = run()
