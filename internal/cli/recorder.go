@@ -69,7 +69,7 @@ func (r *recorder) begin(run report.Run) error {
 
 // rehearse writes the planned rows.
 func (r *recorder) rehearse() error {
-	if err := r.begin(report.Run{Hosts: r.placement.Hosts}); err != nil {
+	if err := r.begin(report.Run{Hosts: r.placement.Hosts, Notes: []string{placementNote(r.placement)}}); err != nil {
 		return err
 	}
 	for _, step := range r.steps {
@@ -80,6 +80,18 @@ func (r *recorder) rehearse() error {
 		}
 	}
 	return nil
+}
+
+func placementNote(p *launch.Placement) string {
+	site := bench.SiteOf(p.Hosts)
+	nodes, parts := site.Nodes(), make([]string, len(site.Hosts))
+	for node, host := range site.Hosts {
+		first, last := nodes.First(node), nodes.First(node+1)-1
+		if parts[node] = fmt.Sprintf("%d on %s", first, host); last > first {
+			parts[node] = fmt.Sprintf("%d-%d on %s", first, last, host)
+		}
+	}
+	return fmt.Sprintf("ranks %s; launcher: %s", strings.Join(parts, ", "), p.Launcher)
 }
 
 func (r *recorder) receive(message []byte) error {
