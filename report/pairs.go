@@ -33,7 +33,7 @@ type edge struct {
 
 // reading is one figure, in bytes a second or seconds.
 type reading struct {
-	value, best float64 // best is the favourable end of its interval
+	value, best float64 // best is as good as the noise allows it to be
 	set, failed bool
 }
 
@@ -61,14 +61,19 @@ func (p *Pairs) Add(r *Row) {
 	if r.Bench != Check || from == to || r.Case != "bw" && r.Case != "latency" {
 		return
 	}
-	got := reading{set: true, failed: r.Status == Failed, value: r.Median, best: cmp.Or(r.Low, r.Median)}
+	// Other work on a host spoils some samples; a slow link spoils the best one too.
+	quickest := cmp.Or(r.Low, r.Median)
+	if r.Status == Unstable || r.Case == "latency" {
+		quickest = cmp.Or(r.Min, quickest)
+	}
+	got := reading{set: true, failed: r.Status == Failed, value: r.Median, best: quickest}
 	if r.Case == "bw" {
 		got.value = r.BytesPerS
 		if got.value == 0 && r.Median > 0 {
 			got.value = r.countedBytes() / r.Median
 		}
-		if got.best = got.value; r.Low > 0 {
-			got.best *= r.Median / r.Low
+		if got.best = got.value; r.Median > 0 {
+			got.best *= r.Median / quickest
 		}
 	}
 	if !got.failed && (!r.Status.Good() || got.value <= 0) {

@@ -173,3 +173,16 @@ func TestRealMatrices(t *testing.T) {
 		}
 	}
 }
+
+func TestNoiseIsNotBlamed(t *testing.T) {
+	for quickest, want := range map[float64]string{0.25: "", 0.9: "path n0-n1"} {
+		for which := range 2 {
+			p := cluster(4, slowWhere(1, func(int, int) bool { return false }))
+			r := pairRows(0, 1, 2.5e9, 4e-6)[which]
+			r.Status, r.Low, r.Min = Unstable, 0.95*r.Median, quickest*r.Median
+			if p.Add(&r); blamed(p.Judge(PairLimits{})) != want {
+				t.Errorf("%s with a best sample at %g of the median: %v", r.Case, quickest, p.Judge(PairLimits{}).Findings)
+			}
+		}
+	}
+}

@@ -64,9 +64,12 @@ func pairMaps(inputs []*Input) []block {
 	return blocks
 }
 
-func (p *pairHeat) figure(title string) block {
+// share is how many hosts one row or column stands for.
+func (p *pairHeat) share() int { return (len(p.ids) + mostCells - 1) / mostCells }
+
+func (p *pairHeat) heatMaps() []*heatMap {
 	hosts := set(slices.Collect(maps.Keys(p.ids)))
-	share := (len(hosts) + mostCells - 1) / mostCells
+	share := p.share()
 	places := make([]int, len(p.ids))
 	var labels []string
 	for i, host := range hosts {
@@ -83,8 +86,12 @@ func (p *pairHeat) figure(title string) block {
 			*at = h.worse(*at, float64(cell[which]))
 		}
 	}
-	return heatFigure(title, join("; ", plural(len(hosts), "host"), "darker is worse, and black failed; a slow node is a dark row or column",
-		when(share > 1, fmt.Sprintf("each cell is the worst of %d × %[1]d pairs", share))), both...)
+	return both
+}
+
+func (p *pairHeat) figure(title string) block {
+	return heatFigure(title, join("; ", plural(len(p.ids), "host"), "darker is worse, and black failed; a slow node is a dark row or column",
+		when(p.share() > 1, fmt.Sprintf("each cell is the worst of %d × %[1]d pairs", p.share()))), p.heatMaps()...)
 }
 
 func gpuMaps(inputs []*Input) []block {

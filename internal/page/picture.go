@@ -107,5 +107,9 @@ type pdfText struct {
 
 func (p pdfText) FillString(face font.Face, at vg.Point, s string) {
 	s, _ = p.encoder.String(strings.NewReplacer("≥", ">", "≤", "<").Replace(s)) // it replaces what it cannot encode
+	// vgpdf registers every font as regular, and then cannot find a bold one.
+	if face.Font.Weight != 0 {
+		face.Font.Weight, face.Font.Variant = 0, face.Font.Variant+"Bold"
+	}
 	p.Canvas.FillString(face, at, s)
 }

@@ -1,0 +1,104 @@
+package report_test
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/halometer/halometer/internal/testenv"
+	"github.com/halometer/halometer/report"
+)
+
+// resultFile writes rows as a measuring command would, each with a little noise.
+func resultFile(b *testing.B, rows int, row func(i int) (r report.Row, seconds float64)) string {
+	b.Helper()
+	file, err := os.Create(filepath.Join(b.TempDir(), "r.jsonl"))
+	if err != nil {
+		b.Fatal(err)
+	}
+	out := bufio.NewWriter(file)
+	w, _ := report.NewWriter(out, report.JSONL)
+	err = w.Begin(report.Run{})
+	for i := 0; i < rows && err == nil; i++ {
+		r, t := row(i)
+		t *= 1 + 0.02*rand.Float64()
+		r.Source, r.Status, r.Verified, r.Memory, r.Path = report.Measured, report.OK, true, "host", r.Fabric
+		r.Timing = report.Timing{Median: t, Low: 0.99 * t, High: 1.01 * t, Min: 0.98 * t, P95: 1.1 * t, Samples: 21, Iterations: 4, SlowestRank: new(1)}
+		r.SetRates()
+		err = w.Row(r)
+	}
+	if err := errors.Join(err, w.End(report.End{Status: report.OK}), out.Flush(), file.Close()); err != nil {
+		b.Fatal(err)
+	}
+	return file.Name()
+}
+
+func haloRow(mode, fabric string, bytes int64) (report.Row, float64) {
+	return report.Row{Bench: report.Halo, Case: mode, Fabric: fabric, Ranks: 16, Nodes: 2, Layout: "2.2.2.2", Block: "2.2.2.1",
+		Bytes: bytes, SentBytes: 8 * float64(bytes), OffNodeBytes: 2 * float64(bytes)}, 2e-6 + float64(bytes)/1e9
+}
+
+// timeCommand runs the real program, so that its peak memory can be read.
+func timeCommand(b *testing.B, args ...string) {
+	b.Helper()
+	binary := testenv.Binary(b)
+	for b.Loop() {
+		cmd := exec.Command(binary, args...)
+		var stderr strings.Builder
+		if cmd.Stderr = &stderr; cmd.Run() != nil {
+			b.Fatal(&stderr)
+		}
+		b.ReportMetric(float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)/1024, "peak-MiB")
+		b.ReportMetric(float64(cmd.ProcessState.UserTime()+cmd.ProcessState.SystemTime())/float64(time.Second), "cpu-s")
+	}
+}
+
+func timeReport(b *testing.B, results string) {
+	b.Helper()
+	out := filepath.Join(b.TempDir(), "r.html")
+	timeCommand(b, "report", results, "--out", out)
+	if info, err := os.Stat(out); err == nil {
+		b.ReportMetric(float64(info.Size())/1e6, "page-MB")
+	}
+}
+
+// BenchmarkCompare has that many rows in each of the two files.
+func BenchmarkCompare(b *testing.B) {
+	for _, rows := range []int{100_000, 1_000_000} {
+		b.Run(fmt.Sprint(rows), func(b *testing.B) {
+			row := func(i int) (report.Row, float64) { return haloRow("stencil", "ucx", 96*int64(i+1)) }
+			timeCommand(b, "compare", resultFile(b, rows, row), resultFile(b, rows, row))
+		})
+	}
+}
+
+func BenchmarkThousandHosts(b *testing.B) {
+	const hosts = 1000
+	results := resultFile(b, 2*hosts*(hosts-1), func(i int) (report.Row, float64) {
+		from := i / 2 / (hosts - 1)
+		r := report.Row{Bench: report.Check, Case: "latency", Fabric: "ucx", Bytes: 8,
+			Hosts: []string{fmt.Sprint("node", from), fmt.Sprint("node", (from+1+i/2%(hosts-1))%hosts)}}
+		if i%2 == 0 {
+			return r, 1e-6
+		}
+		r.Case, r.Bytes, r.Window = "bw", 4<<20, 4
+		return r, 1e-3
+	})
+	b.Run("check", func(b *testing.B) { timeCommand(b, "check", "--from", results) })
+	b.Run("report", func(b *testing.B) { timeReport(b, results) })
+}
+
+// BenchmarkReport draws 20 charts of three fabrics at 20 sizes.
+func BenchmarkReport(b *testing.B) {
+	timeReport(b, resultFile(b, 1200, func(i int) (report.Row, float64) {
+		return haloRow(fmt.Sprint("mode", i/60), []string{"shm", "tcp", "ucx"}[i/20%3], 64<<(i%20))
+	}))
+}
