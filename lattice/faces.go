@@ -28,7 +28,7 @@ func EqualFaces(layout Extent, bytes int64) Faces {
 // spinors of 96 bytes.
 func CubeFace(l, ls int) (int64, error) {
 	if l < 1 || ls < 1 {
-		return 0, fmt.Errorf("L is %d and Ls is %d: both must be at least 1", l, ls)
+		return 0, fmt.Errorf("a face with L %d and Ls %d: both must be at least 1", l, ls)
 	}
 	bytes, ok := faceProduct(l, l, l, ls, 96)
 	if !ok {
