@@ -3,7 +3,7 @@
 # and compilers give the same bytes.
 #
 # The builds with cgo are linked against glibc 2.28 by conda-forge's compilers:
-#   micromamba create -p DIR -c conda-forge gcc_impl_linux-64=13 gcc_impl_linux-aarch64=13 \
+#   micromamba create -p DIR -c conda-forge gcc_impl_linux-64=14 gcc_impl_linux-aarch64=14 \
 #     sysroot_linux-64=2.28 sysroot_linux-aarch64=2.28
 #   CROSS=DIR make dist
 # Without CROSS, this script installs them in build/cross.
@@ -13,7 +13,7 @@ cross=${CROSS:-$PWD/build/cross}
 if [ ! -d "$cross" ]; then
   command -v micromamba >/dev/null || { echo "dist.sh: needs micromamba, or CROSS: see the top of $0" >&2; exit 1; }
   micromamba create -y -q -p "$cross" --override-channels -c conda-forge \
-    gcc_impl_linux-64=13 gcc_impl_linux-aarch64=13 sysroot_linux-64=2.28 sysroot_linux-aarch64=2.28
+    gcc_impl_linux-64=14 gcc_impl_linux-aarch64=14 sysroot_linux-64=2.28 sysroot_linux-aarch64=2.28
 fi
 export PATH=$PATH:$cross/bin
 
