@@ -67,7 +67,7 @@ func TestInChromium(t *testing.T) {
 		t.Errorf("%d foreign elements or loads, %d px too wide, %d figures, clipped text %q", seen.Foreign, seen.Overflow, seen.Figures, seen.Clipped)
 	}
 	rest := seen.Text
-	for _, want := range []string{"Verdicts", "node " + hostile + " is slow", "What was run", "halo stencil", "Host pairs", "FAILED: byte 7 is wrong", "waived: no driver"} {
+	for _, want := range []string{"Verdicts", "host " + hostile + " is slow", "What was run", "halo stencil", "Host pairs", "FAILED: byte 7 is wrong", "waived: no driver"} {
 		var found bool
 		if _, rest, found = strings.Cut(rest, want); !found {
 			t.Fatalf("%q is missing, or out of order, in\n%s", want, seen.Text)

@@ -77,7 +77,7 @@ func (p *panel) draw(c draw.Canvas) {
 	p.y.apply(&plt.Y, y[0], y[1])
 	// The axes' names are set here: gonum makes room for them in the wrong place
 	// on a logarithmic axis, and panels would differ in size.
-	const nameRoom = 16
+	const nameRoom = 18
 	inner := draw.Crop(c, nameRoom, 0, nameRoom, 0)
 	plt.Draw(inner)
 	data, name := plt.DataCanvas(inner), aligned(lettering(9.5, ink), text.XCenter)

@@ -50,7 +50,7 @@ func (h *heatMap) span(cells []float64) (best, worst float64) {
 	case hi == 0:
 		return 1, 2
 	case h.lowIsGood:
-		return lo, min(max(hi, 4*lo), 10*lo)
+		return lo, min(max(hi, 5*lo), 10*lo)
 	}
 	return hi, max(min(lo, hi/2), hi/4)
 }
@@ -58,7 +58,7 @@ func (h *heatMap) span(cells []float64) (best, worst float64) {
 // shade runs from pale blue through yellow and red to near black, darker all the
 // way so that it also reads in grey.
 func shade(badness float64) color.RGBA {
-	stops := [...]uint32{0xdcecf7, 0xb5d4ea, 0xf6c667, 0xe8833a, 0xc0392b, 0x6b1420}
+	stops := [...]uint32{0xdfecf6, 0xf3efd6, 0xf6c667, 0xe8833a, 0xc0392b, 0x6b1420}
 	const levels = 60
 	x := math.Round(min(max(badness, 0), 1)*levels) / levels * float64(len(stops)-1)
 	i := min(int(x), len(stops)-2)

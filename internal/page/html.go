@@ -95,9 +95,13 @@ func (w htmlWriter) block(b block) error {
 func (w htmlWriter) sheet(s *report.Sheet) {
 	cells := func(tag string, texts []string) {
 		for i, text := range texts {
-			if s.Left[i] {
+			const longestUnbroken = 20
+			switch {
+			case s.Left[i] && len(text) > longestUnbroken:
+				w.put("<%s class=\"words long\">%s</%[1]s>", tag, text)
+			case s.Left[i]:
 				w.put("<%s class=\"words\">%s</%[1]s>", tag, text)
-			} else {
+			default:
 				w.put("<%s>%s</%[1]s>", tag, text)
 			}
 		}

@@ -5,6 +5,7 @@ import (
 	"encoding/xml"
 	"errors"
 	"fmt"
+	"image"
 	"image/png"
 	"io"
 	"io/fs"
@@ -13,6 +14,9 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"gonum.org/v1/plot/vg"
+	"gonum.org/v1/plot/vg/recorder"
 
 	"github.com/halometer/halometer/internal/testenv"
 	"github.com/halometer/halometer/report"
@@ -123,7 +127,7 @@ func TestDocument(t *testing.T) {
 		}
 	}
 	want := []string{
-		"fail ucx: node " + hostile + " is slow", "fail ucx: 1 row failed", "note tcp takes 5.83 times as long as ucx",
+		"fail ucx: host " + hostile + " is slow", "fail ucx: 1 row failed", "note tcp takes 5.83 times as long as ucx",
 		"note Predictions miss the measurements by 10.0% at the median", "pass tcp: every row was verified", "note model: predictions, not measurements",
 		"Time and bandwidth/halo stencil", "Time and bandwidth/coll barrier", "Predicted against measured/times",
 		"Scaling/strong scaling: dwf", "Scaling/weak scaling: dwf", "Host pairs/ucx", "GPU matrices/ucx",
@@ -216,5 +220,17 @@ func TestAllRealFilesInOneReport(t *testing.T) {
 		if !strings.Contains(text, want) {
 			t.Errorf("no %q", want)
 		}
+	}
+}
+
+// A large heat map is an image, which each canvas must put the right way up.
+func TestPDFImagesAreTurnedOver(t *testing.T) {
+	var calls recorder.Canvas
+	box := vg.Rectangle{Min: vg.Point{Y: 10}, Max: vg.Point{X: 5, Y: 30}}
+	pdfCanvas{Canvas: &calls}.DrawImage(box, image.NewGray(image.Rect(0, 0, 1, 1)))
+	shift, _ := calls.Actions[1].(*recorder.Translate)
+	scale, _ := calls.Actions[2].(*recorder.Scale)
+	if shift == nil || scale == nil || shift.Point.Y+vg.Length(scale.Y)*box.Min.Y != box.Max.Y || scale.X != 1 {
+		t.Errorf("%v", calls.Actions)
 	}
 }

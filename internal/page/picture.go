@@ -1,6 +1,7 @@
 package page
 
 import (
+	"image"
 	"io"
 	"strconv"
 	"strings"
@@ -69,7 +70,7 @@ const (
 func writePDF(w io.Writer, d *document) error {
 	canvas := vgpdf.New(pageWidth, pageHeight)
 	canvas.EmbedFonts(true)
-	page := draw.NewCanvas(pdfText{canvas, encoding.ReplaceUnsupported(charmap.Windows1252.NewEncoder())}, pageWidth, pageHeight)
+	page := draw.NewCanvas(pdfCanvas{canvas, encoding.ReplaceUnsupported(charmap.Windows1252.NewEncoder())}, pageWidth, pageHeight)
 	for i, strips := range paginate(typeset(d, false), pageHeight-2*pageMargin) {
 		if i > 0 {
 			canvas.NextPage()
@@ -98,18 +99,24 @@ func paginate(strips []strip, room vg.Length) [][]strip {
 	return pages
 }
 
-// pdfText encodes text for vgpdf, which embeds its fonts as Windows-1252 but
-// writes strings as they come.
-type pdfText struct {
+// pdfCanvas mends what vgpdf draws differently from the other canvases.
+type pdfCanvas struct {
 	vg.Canvas
 	encoder *encoding.Encoder
 }
 
-func (p pdfText) FillString(face font.Face, at vg.Point, s string) {
+// FillString encodes the text, since vgpdf embeds fonts as Windows-1252 but
+// writes strings as they come. It can embed only one font, so bold is lost.
+func (p pdfCanvas) FillString(face font.Face, at vg.Point, s string) {
 	s, _ = p.encoder.String(strings.NewReplacer("≥", ">", "≤", "<").Replace(s)) // it replaces what it cannot encode
-	// vgpdf registers every font as regular, and then cannot find a bold one.
-	if face.Font.Weight != 0 {
-		face.Font.Weight, face.Font.Variant = 0, face.Font.Variant+"Bold"
-	}
-	p.Canvas.FillString(face, at, s)
+	p.Canvas.FillString(font.DefaultCache.Lookup(lettering(0, ink).Font, face.Font.Size), at, s)
+}
+
+// DrawImage turns over what vgpdf would draw upside down.
+func (p pdfCanvas) DrawImage(box vg.Rectangle, img image.Image) {
+	p.Push()
+	defer p.Pop()
+	p.Translate(vg.Point{Y: box.Min.Y + box.Max.Y})
+	p.Scale(1, -1)
+	p.Canvas.DrawImage(box, img)
 }

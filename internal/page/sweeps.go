@@ -12,7 +12,7 @@ import (
 
 // sweep is the rows of one file that differ only in size.
 type sweep struct {
-	parts []string // what it was measured on; the first is the file
+	parts []string // the file, the algorithm, and then the row's labels
 	rows  []*report.Row
 	label string // the parts that tell it from the others of its chart
 }
@@ -70,7 +70,7 @@ func labelSweeps(sweeps []*sweep) (shared string) {
 	labels := make([][]string, len(sweeps))
 	for i, value := range sweeps[0].parts {
 		if !slices.ContainsFunc(sweeps, func(s *sweep) bool { return s.parts[i] != value }) {
-			common = append(common, when(i > 0, value))
+			common = append(common, when(i > 0 && value != "out of place", value))
 			continue
 		}
 		for n, s := range sweeps {
@@ -93,6 +93,9 @@ func measureCharts(measure string, sweeps []*sweep) []block {
 	}
 	var blocks []block
 	charts := (len(sweeps) + len(curveColours) - 1) / len(curveColours)
+	if charts > 1 { // split by direction or variant, so that each chart still overlays the files
+		slices.SortStableFunc(sweeps, func(a, b *sweep) int { return slices.Compare(a.parts[2:4], b.parts[2:4]) })
+	}
 	for chunk := range slices.Chunk(sweeps, (len(sweeps)+charts-1)/charts) {
 		title := measure + when(charts > 1, fmt.Sprintf(" (%d of %d)", len(blocks)+1, charts))
 		if f := sweepChart(title, chunk); f != nil {

@@ -101,7 +101,11 @@ func pairVerdicts(inputs []*Input) (verdicts []verdict, blocks []block) {
 		var names []string
 		for _, f := range v.Findings[:min(len(v.Findings), maxListed)] {
 			addLine(sheet, report.Failed, string(f.Kind), strings.Join(f.Hosts, " – "), f.Reason)
-			names = append(names, string(f.Kind)+" "+strings.Join(f.Hosts, " – "))
+			kind := "host "
+			if f.Kind == report.SlowPath {
+				kind = "path "
+			}
+			names = append(names, kind+strings.Join(f.Hosts, " – "))
 		}
 		if more := len(v.Findings) - maxListed; more > 0 {
 			sheet.Notes = []string{fmt.Sprintf("%d more are not listed; halometer check --from prints them all.", more)}
