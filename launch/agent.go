@@ -38,6 +38,8 @@ type agent struct {
 
 	mu    sync.Mutex
 	wards map[*ward]bool
+
+	abandoned bool // beat has given up on an agent that it cannot kill
 }
 
 // ward is a rank or an agent that this agent answers for.
@@ -194,6 +196,7 @@ func (a *agent) beat() {
 		if w.link.silentFor(a.terms.beats(0)) {
 			a.report(w.slot, w.silence(a.terms.Timeout))
 			w.drop()
+			a.abandoned = a.abandoned || w.process == nil
 		}
 	})
 }

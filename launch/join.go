@@ -145,12 +145,8 @@ func dialAny(ctx context.Context, i invitation) (net.Conn, error) {
 // follow is Run in an outside launcher's other processes. Each becomes the
 // agent of one rank.
 func (p *Placement) follow(ctx context.Context) error {
-	board, err := p.noticeboard()
-	if err != nil {
-		return err
-	}
 	out := p.outside
-	parent, orders, err := findFrontEnd(ctx, board, out.rank, p.config.Timeout+2*graceToStart)
+	parent, orders, err := findFrontEnd(ctx, p.board, out.rank, p.config.Timeout+2*graceToStart)
 	if ctx.Err() != nil {
 		return nil
 	}

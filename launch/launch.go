@@ -25,7 +25,7 @@ import (
 type Program struct {
 	// Run is one rank's whole work. It is called on a locked, pinned thread,
 	// and an error ends the job. What it writes to stdout or stderr comes out,
-	// labelled, on the front end's stderr.
+	// labelled, on the front end's stderr. GOMAXPROCS is 2.
 	Run func(*Rank) error
 
 	// GPU, if set, returns the PCI address of the GPU that will serve the

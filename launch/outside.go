@@ -2,11 +2,14 @@ package launch
 
 import (
 	"cmp"
+	"context"
 	"crypto/sha256"
 	"fmt"
 	"os"
+	"os/exec"
 	"slices"
 	"strconv"
+	"time"
 )
 
 // outside is what srun, mpirun or mpiexec tells a process that it started.
@@ -17,6 +20,7 @@ type outside struct {
 	local    int         // the processes on this node; 0 if unknown
 	hosts    []hostSlots // nil if unknown
 	job      string      // names the rendezvous file; "" if nothing tells jobs apart
+	step     string      // Slurm's JOB.STEP
 	pmi      bool
 }
 
@@ -67,7 +71,8 @@ func detectOutside() (*outside, error) {
 func slurmStep() (*outside, error) {
 	job, _ := strconv.Atoi(os.Getenv("SLURM_JOB_ID"))
 	step, _ := strconv.Atoi(os.Getenv("SLURM_STEP_ID"))
-	out := &outside{launcher: "srun", pmi: os.Getenv("PMI_FD") != "", job: fmt.Sprintf("slurm-%d.%d", job, step)}
+	out := &outside{launcher: "srun", pmi: os.Getenv("PMI_FD") != "", step: fmt.Sprintf("%d.%d", job, step)}
+	out.job = "slurm-" + out.step
 	err := out.read("SLURM_PROCID", "SLURM_STEP_NUM_TASKS", "")
 	if err != nil || os.Getenv("SLURM_STEP_NODELIST") == "" {
 		return out, err
@@ -119,6 +124,26 @@ func (p *Placement) adopt(out *outside) error {
 	case p.FrontEnd && c.RanksPerNode != 0 && out.local > 0 && c.RanksPerNode != out.local:
 		return fmt.Errorf("--ranks-per-node asks for %d but %s started %d on %s: leave it out", c.RanksPerNode, out.launcher, out.local, thisHost())
 	}
-	_, err := p.noticeboard()
+	var err error
+	p.board, err = p.noticeboard()
 	return err
+}
+
+// leave is the front end's last word to an outside launcher. A process that
+// was abandoned for silence is beyond our reach, and srun and Hydra would wait
+// for it for ever; mpirun kills it when the front end fails.
+func (p *Placement) leave(abandoned bool) {
+	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	if abandoned && p.Launcher == "srun" {
+		// Once it runs again it finds that the job has ended.
+		_ = exec.CommandContext(ctx, "scancel", "--signal=CONT", p.outside.step).Run()
+	}
+	if board, ok := p.board.(*pmiBoard); ok && board.text != "" {
+		if abandoned && p.Launcher == "mpiexec" {
+			board.server.abortAtExit()
+		} else {
+			board.server.finalize(ctx)
+		}
+	}
 }

@@ -1,8 +1,11 @@
 package launch_test
 
 import (
+	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -42,6 +45,18 @@ func harmed(c *testbed.Cluster, launcher string, sig syscall.Signal) func(*testi
 	}
 }
 
+// frozenWhole stops both processes of a task, so that neither can end the other.
+func frozenWhole(c *testbed.Cluster, launcher string) func(*testing.T) {
+	return func(t *testing.T) {
+		config := launch.Config{Timeout: 2 * shortTimeout, Rendezvous: t.TempDir()}
+		s := begin(t, scene{Config: config, Act: "loop"}.on(t, c, strings.Fields(launcher)...))
+		last := s.cast()[3]
+		signal(t, last.Parent, syscall.SIGSTOP)
+		signal(t, last.PID, syscall.SIGSTOP)
+		s.fails(anyFailure, "rank 3 on node2", "frozen")
+	}
+}
+
 func refused(c *testbed.Cluster, launcher string) func(*testing.T) {
 	return func(t *testing.T) {
 		begin(t, scene{Config: launch.Config{Ranks: 2}}.on(t, c, strings.Fields(launcher)...)).fails(2, "2 ranks", "started 4")
@@ -61,17 +76,19 @@ func TestMPILaunchers(t *testing.T) {
 	cyclicOpenMPI := openMPI + "-n 4 --host node1:2,node2:2 --map-by node"
 	cyclicHydra := hydra + "-n 4 -hosts node1,node2"
 	together(t, map[string]func(*testing.T){
-		"mpirun":              oneJob(c, openMPI+"-n 3", none, onLogin),
-		"mpirun across hosts": oneJob(c, cyclicOpenMPI, shared, twoByTwo),
-		"mpirun by address":   oneJob(c, cyclicOpenMPI+" -x HALOMETER_TOKEN=open-sesame", launch.Config{Rendezvous: "node1:7070"}, twoByTwo),
-		"mpirun and -n":       refused(c, openMPI+"-n 4"),
+		"mpirun":                oneJob(c, openMPI+"-n 3", none, onLogin),
+		"mpirun across hosts":   oneJob(c, cyclicOpenMPI, shared, twoByTwo),
+		"mpirun by address":     oneJob(c, cyclicOpenMPI+" -x HALOMETER_TOKEN=open-sesame", launch.Config{Rendezvous: "node1:7070"}, twoByTwo),
+		"mpirun, a frozen task": frozenWhole(c, cyclicOpenMPI),
+		"mpirun and -n":         refused(c, openMPI+"-n 4"),
 	})
 	together(t, map[string]func(*testing.T){
-		"mpiexec":              oneJob(c, hydra+"-n 3", none, onLogin),
-		"mpiexec with a port":  oneJob(c, hydra+"-pmi-port -n 3", none, onLogin),
-		"mpiexec across hosts": oneJob(c, cyclicHydra, none, twoByTwo),
-		"mpiexec and -n":       refused(c, hydra+"-n 4"),
-		"mpiexec, a dead rank": harmed(c, cyclicHydra, syscall.SIGKILL),
+		"mpiexec":                oneJob(c, hydra+"-n 3", none, onLogin),
+		"mpiexec with a port":    oneJob(c, hydra+"-pmi-port -n 3", none, onLogin),
+		"mpiexec across hosts":   oneJob(c, cyclicHydra, none, twoByTwo),
+		"mpiexec, a frozen task": frozenWhole(c, cyclicHydra),
+		"mpiexec and -n":         refused(c, hydra+"-n 4"),
+		"mpiexec, a dead rank":   harmed(c, cyclicHydra, syscall.SIGKILL),
 	})
 }
 
@@ -84,13 +101,25 @@ func TestSlurm(t *testing.T) {
 		"srun":                oneJob(c, cyclic, none, twoByTwo),
 		"srun with pmi2":      oneJob(c, cyclic+" --mpi=pmi2", launch.Config{}, twoByTwo),
 		"srun, a frozen rank": harmed(c, cyclic, syscall.SIGSTOP),
+		"srun, a frozen task": frozenWhole(c, cyclic),
 		"srun and -n":         refused(c, cyclic),
 	})
 	together(t, map[string]func(*testing.T){
 		"an allocation":         oneJob(c, "salloc -Q -N 2 --ntasks-per-node=2", none, twoByTwo),
 		"an unequal allocation": oneJob(c, "salloc -Q -N 2 -n 5", none, "node1/0 node1/0 node1/0 node2/1 node2/1"),
 		"part of an allocation": oneJob(c, "salloc -Q -N 2 --ntasks-per-node=2", launch.Config{Ranks: 2}, "node1/0 node1/0"),
-		"one task as a shell":   oneJob(c, "srun -n 1 -w node2", launch.Config{Ranks: 2}, "node2/0 node2/0"),
+		"an allocation's launcher killed": func(t *testing.T) {
+			s := begin(t, scene{Act: "block"}.on(t, c, "salloc", "-Q", "-N", "2"))
+			s.cast()
+			children, err := os.ReadFile(fmt.Sprintf("/proc/%d/task/%[1]d/children", s.cmd.Process.Pid))
+			front, pidErr := strconv.Atoi(strings.TrimSpace(string(children)))
+			if err := errors.Join(err, pidErr); err != nil {
+				t.Skipf("cannot find salloc's child: %v", err)
+			}
+			signal(t, front, syscall.SIGKILL)
+			s.wait()
+		},
+		"one task as a shell": oneJob(c, "srun -n 1 -w node2", launch.Config{Ranks: 2}, "node2/0 node2/0"),
 	})
 	t.Run("a batch script, with the binary on one node", func(t *testing.T) {
 		cmd, path := copyOfSelf(t, c, scene{})

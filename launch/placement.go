@@ -65,6 +65,7 @@ type Placement struct {
 	env     []string
 	sites   []site
 	outside *outside
+	board   noticeboard // of an outside launcher
 	ran     bool
 }
 

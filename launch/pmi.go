@@ -8,6 +8,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"os/exec"
 	"strconv"
 	"strings"
 	"sync"
@@ -19,7 +20,8 @@ import (
 type pmi struct {
 	conn       net.Conn
 	lines      *bufio.Reader
-	rank, size int // known only where the server is behind PMI_PORT
+	rank, size int       // known only where the server is behind PMI_PORT
+	lifeline   io.Closer // kept open until this process exits
 }
 
 // openPMI returns the process's one connection to its launcher.
@@ -97,9 +99,7 @@ func (p *pmi) expect(reply string) (map[string]string, error) {
 	return fields, nil
 }
 
-// share returns the value that rank 0 passes; all others pass "". It takes
-// leave of the server at once: Hydra kills every process, with no time for a
-// message, when one exits without having done so.
+// share returns the value that rank 0 passes; all others pass "".
 func (p *pmi) share(ctx context.Context, value string) (string, error) {
 	defer context.AfterFunc(ctx, func() { _ = p.conn.Close() })()
 	var err error
@@ -116,7 +116,6 @@ func (p *pmi) share(ctx context.Context, value string) (string, error) {
 	}
 	step("barrier_in", "barrier_out")
 	value = step("get "+key, "get_result")["value"]
-	step("finalize", "finalize_ack")
 	if err != nil && ctx.Err() != nil {
 		err = errors.New("not every process reached the launcher's barrier")
 	}
@@ -124,4 +123,26 @@ func (p *pmi) share(ctx context.Context, value string) (string, error) {
 		return "", fmt.Errorf("PMI: %w", err)
 	}
 	return value, nil
+}
+
+// finalize takes leave of the server. Hydra kills every process, with no time
+// for a message, when one exits without having done so.
+func (p *pmi) finalize(ctx context.Context) {
+	defer context.AfterFunc(ctx, func() { _ = p.conn.Close() })()
+	_, _ = p.call("finalize", "finalize_ack") // a launcher that is gone needs no leave
+}
+
+// abortAtExit has the launcher kill what is left of the job, once this process
+// has written its last message and exited. A shell waits for that to close a pipe.
+func (p *pmi) abortAtExit() {
+	socket, err := p.conn.(interface{ File() (*os.File, error) }).File()
+	if err != nil {
+		return
+	}
+	defer socket.Close()
+	cmd := exec.Command("sh", "-c", "read -r nothing; echo cmd=abort exitcode=1 >&3")
+	cmd.Stderr, cmd.ExtraFiles = os.Stderr, []*os.File{socket}
+	if p.lifeline, err = cmd.StdinPipe(); err == nil {
+		_ = cmd.Start() // without it the launcher waits, as it would have anyway
+	}
 }

@@ -37,13 +37,15 @@ const (
 // constant, and all that varies comes on stdin. It is one line with no single
 // quote, backslash or "!", so that any login shell passes it on in quotes.
 //
-// It runs the file at our own path only if that has our file's owner and size
-// and then proves to be our build. A binary that is sent loses its name before
+// It runs the file at our own path if that is our very file (the same owner,
+// size, inode and time, as on a shared file system), or has our file's owner
+// and size and then proves to be our build.
+// A binary that is sent loses its name before
 // it runs, so it cannot be left behind. Under srun all nodes get the same
 // stdin, so those that need no binary read past it.
 const script = `read -r build stamp && read -r ` + nameVariable + ` && read -r exe || exit 1; export ` + nameVariable + `; ` +
-	`if [ "$(stat -Lc %u:%s "$exe" 2>/dev/null)" = "$stamp" ] && ` +
-	`[ "$(` + roleVariable + `=` + roleIdentify + ` "$exe" 2>/dev/null </dev/null)" = "$build" ]; ` +
+	`found=$(stat -Lc %u:%s/%i:%Y "$exe" 2>/dev/null); if [ "$found" = "$stamp" ] || { [ "${found%/*}" = "${stamp%/*}" ] && ` +
+	`[ "$(` + roleVariable + `=` + roleIdentify + ` "$exe" 2>/dev/null </dev/null)" = "$build" ]; }; ` +
 	`then echo; echo "` + marker + sayHave + `"; else exe=; echo; echo "` + marker + sayLack + `$(uname -sm)"; fi; ` +
 	`read -r size || exit 1; ` +
 	`if [ -n "$exe" ]; then [ "$size" = 0 ] || head -c "$size" >/dev/null; else ` +
@@ -59,7 +61,7 @@ const script = `read -r build stamp && read -r ` + nameVariable + ` && read -r e
 // build identifies this process's binary.
 type build struct {
 	checksum string
-	owner    uint32
+	stamp    string // as the script makes it
 	size     int64
 }
 
@@ -75,7 +77,9 @@ var ownBuild = sync.OnceValues(func() (build, error) {
 	}
 	sum := crc32.New(crc32.MakeTable(crc32.Castagnoli))
 	_, err = io.Copy(sum, file)
-	return build{fmt.Sprintf("%x", sum.Sum32()), info.Sys().(*syscall.Stat_t).Uid, info.Size()}, err
+	stat := info.Sys().(*syscall.Stat_t)
+	stamp := fmt.Sprintf("%d:%d/%d:%d", stat.Uid, info.Size(), stat.Ino, info.ModTime().Unix())
+	return build{fmt.Sprintf("%x", sum.Sum32()), stamp, info.Size()}, err
 })
 
 func printBuild() error {
@@ -179,7 +183,7 @@ func (s *shell) bootstrap(hosts int) error {
 	path, _ := os.Executable() // if it has none, every host lacks it
 	oneLine := strings.NewReplacer("\n", "?")
 	// A shell that is gone already has said why on stderr, and expect finds it gone.
-	_, _ = fmt.Fprintf(s, "%s %d:%d\n%s\n%s\n", b.checksum, b.owner, b.size, oneLine.Replace(filepath.Base(os.Args[0])), oneLine.Replace(path))
+	_, _ = fmt.Fprintf(s, "%s %s\n%s\n%s\n", b.checksum, b.stamp, oneLine.Replace(filepath.Base(os.Args[0])), oneLine.Replace(path))
 	size := int64(0)
 	for range hosts {
 		said, err := s.expect()

@@ -93,15 +93,18 @@ func (b fixedBoard) read(context.Context) (invitation, error) {
 
 // pmiBoard is the launcher's key-value store, which can be asked only once.
 type pmiBoard struct {
-	text string
-	err  error
+	server *pmi
+	text   string
+	err    error
 }
 
 func (b *pmiBoard) share(ctx context.Context, text string) error {
 	if b.text == "" && b.err == nil {
-		var server *pmi
-		if server, b.err = openPMI(); b.err == nil {
-			b.text, b.err = server.share(ctx, text)
+		if b.server, b.err = openPMI(); b.err == nil {
+			b.text, b.err = b.server.share(ctx, text)
+		}
+		if b.err == nil && text == "" { // only rank 0 has more to say
+			b.server.finalize(ctx)
 		}
 	}
 	return b.err

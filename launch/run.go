@@ -46,6 +46,7 @@ func (p *Placement) Run(ctx context.Context, job Job) error {
 		err = c.supervise(ctx)
 	}
 	c.root.stop(err != nil)
+	p.leave(c.root.abandoned)
 	stop() // a callback that blocks for ever yields to the next signal
 	return c.finish(err)
 }
@@ -70,6 +71,7 @@ func (p *Placement) Close() {
 	}
 	_ = p.gather(a, idle) // they time out by themselves
 	a.stop(true)
+	p.leave(false)
 }
 
 func (p *Placement) terms(spec []byte) (terms, error) {
@@ -78,7 +80,7 @@ func (p *Placement) terms(spec []byte) (terms, error) {
 	switch {
 	case p.Outside:
 		t.Outside, t.Networked = true, !p.outside.oneHost()
-		if board, _ := p.noticeboard(); fixedPort(board) != "" {
+		if fixedPort(p.board) != "" {
 			t.Token = []byte(os.Getenv(tokenVariable))
 		}
 	case p.Launcher == launcherSSH:
@@ -141,21 +143,20 @@ func (p *Placement) start(root *agent) error {
 
 // gather invites an outside launcher's other processes, and admits them.
 func (p *Placement) gather(root *agent, others []site) error {
-	board, err := p.noticeboard()
-	if err != nil || len(others) == 0 {
-		return err
+	if len(others) == 0 {
+		return nil
 	}
-	listener, invitation, err := invite(root.terms, root.terms.Networked, fixedPort(board))
+	listener, invitation, err := invite(root.terms, root.terms.Networked, fixedPort(p.board))
 	if err != nil {
 		return err
 	}
 	defer listener.Close()
 	ctx, cancel := context.WithTimeout(root.ctx, root.terms.Timeout+graceToStart)
 	defer cancel()
-	if err := board.post(ctx, invitation); err != nil {
+	if err := p.board.post(ctx, invitation); err != nil {
 		return fmt.Errorf("%s's ranks cannot meet: %w", p.Launcher, err)
 	}
-	defer board.clear()
+	defer p.board.clear()
 	root.admit(listener, others)
 	return nil
 }

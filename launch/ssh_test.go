@@ -90,17 +90,19 @@ func copyOfSelf(t *testing.T, c *testbed.Cluster, s scene) (cmd *exec.Cmd, path 
 }
 
 func TestTheBinaryIsSentWhereItIsMissing(t *testing.T) {
-	c := testbed.Start(t, 4)
+	c := testbed.Start(t, 5)
 	cmd, path := copyOfSelf(t, c, scene{Config: launch.Config{Hosts: c.Hosts()}})
-	for host := 2; host <= 4; host++ {
+	for host := 2; host <= 5; host++ {
 		c.Hide(host, filepath.Dir(path))
 	}
-	// Host 3 has another build of the same size there, and host 4 cannot run programs from its TMPDIR.
+	// Host 3 has another build of the same size there, host 4 cannot run
+	// programs from its TMPDIR, and host 5 has a copy of this build.
 	self, _ := os.Executable()
+	c.Shell(5, fmt.Sprintf(`cp %q %q`, self, path))
 	c.Shell(3, fmt.Sprintf(`cp %q %q; printf x | dd of=%[2]q bs=1 seek=15 conv=notrunc`, self, path))
 	c.Shell(4, `mount -t tmpfs -o noexec tmp "$TMPDIR"`)
 	for rank, r := range begin(t, cmd).succeeds() {
-		folder := []string{path, "/tmp2/", "/tmp3/", "/home4/"}[rank]
+		folder := []string{path, "/tmp2/", "/tmp3/", "/home4/", path}[rank]
 		if !strings.Contains(r.Binary, folder) {
 			t.Errorf("rank %d runs %s, want %s", rank, r.Binary, folder)
 		}
