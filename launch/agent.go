@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -185,9 +186,8 @@ func (a *agent) down(m message) {
 
 // beat is called once for each heartbeat.
 func (a *agent) beat() {
-	if hosts, silent := a.countSilentHosts(); a.root && hosts > 1 && silent == hosts {
-		a.report(noSlot, fault{What: fmt.Sprintf("the link of this host, %s, seems cut: none of the %d hosts that it reached by ssh has answered for %v",
-			a.terms.Front, hosts, a.terms.Timeout)})
+	if a.root && a.isolated() {
+		a.report(noSlot, fault{What: fmt.Sprintf("the link of this host, %s, seems cut: no host that it reached by ssh has answered for %v", a.terms.Front, a.terms.Timeout)})
 	}
 	a.eachWard(func(w *ward) {
 		if !w.rank || a.guard {
@@ -201,16 +201,17 @@ func (a *agent) beat() {
 	})
 }
 
-// countSilentHosts counts the hosts below, and those about to be given up for
-// silent. Their last heartbeats were up to a beat apart.
-func (a *agent) countSilentHosts() (hosts, silent int) {
+// isolated reports whether one of several hosts is about to be given up for
+// silent while all the others have long been silent too.
+func (a *agent) isolated() bool {
+	var silences []int64
 	a.eachWard(func(w *ward) {
 		if !w.rank && w.process != nil {
-			hosts++
-			silent += count(w.link.silent.Load() >= int64(a.terms.beats(0)-1))
+			silences = append(silences, w.link.silent.Load())
 		}
 	})
-	return hosts, silent
+	limit := int64(a.terms.beats(0))
+	return len(silences) > 1 && slices.Max(silences) >= limit && slices.Min(silences) >= limit/2
 }
 
 // silence says why a ward has not been heard, as far as can be seen from here.

@@ -89,9 +89,7 @@ func readKernel(root string) facts {
 		openDriver: strings.Contains(text(root, "proc/driver/nvidia/version"), "Open Kernel Module"),
 	}
 	if proc, err := procfs.NewFS(filepath.Join(root, "proc")); err == nil {
-		if cpus, _ := proc.CPUInfo(); len(cpus) > 0 {
-			f.cpuModel, f.cpus = cpus[0].ModelName, len(cpus)
-		}
+		f.cpuModel, f.cpus = readProcessors(proc)
 		if memory, _ := proc.Meminfo(); memory.MemTotalBytes != nil {
 			f.memory = *memory.MemTotalBytes
 		}

@@ -114,7 +114,7 @@ var faults = []fault{
 	{"a dead rank", toRank(syscall.SIGKILL), 1, report.Failed, []string{"rank 1 on node2 was killed", "while"}, false},
 	{"SIGINT", toLauncher(syscall.SIGINT), 1, report.Interrupted, []string{"interrupted"}, false},
 	{"SIGTERM", toLauncher(syscall.SIGTERM), 1, report.Interrupted, []string{"interrupted"}, false},
-	{"SIGKILL", toLauncher(syscall.SIGKILL), -1, "", nil, false},
+	{"SIGKILL", toLauncher(syscall.SIGKILL), -1, report.Interrupted, nil, false},
 	{"a frozen rank", toRank(syscall.SIGSTOP), 1, report.Failed, []string{"rank 1 on node2 has been frozen", "while"}, true},
 	{"a cut link", func(c *testbed.Cluster, _, _ int) error { c.Cut(2, "eth0"); return nil }, 1, report.Failed, []string{"rank 1 on node2", "link is cut"}, true},
 }

@@ -2,7 +2,13 @@
 
 package doctor
 
-import "errors"
+import (
+	"errors"
+
+	"github.com/prometheus/procfs"
+)
+
+func readProcessors(procfs.FS) (model string, count int) { return "", 0 }
 
 func tryCrossRead() error { return errors.ErrUnsupported }
 
