@@ -15,6 +15,7 @@ func sizeLayout(r *Row) layout {
 		legend: []string{joinSet(", counting ", "Gflop/s: the Dirac operator's, per node, halo exchange included",
 			flag(study.FlopsPerSite > 0, count(study.FlopsPerSite)+" flops a site"))},
 		columns: sizeColumns(),
+		footer:  launchFlags,
 	}
 	if study.CG > 0 {
 		l.legend = append(l.legend,

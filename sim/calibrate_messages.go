@@ -25,8 +25,9 @@ func (c *calibrator) fitMessages(m *Machine) *Machine {
 	}
 	f := fit{m: m, data: within}
 	c.fitPath(&f, onNode)
+	f.m.pairs = c.pairClasses(m.RanksPerNode())
 	c.fitPairs(&f)
-	c.offer(&f, detailKnobs()...)
+	c.offer(&f, c.detailKnobs()...)
 	if len(between) > 0 {
 		f = c.fitNetwork(fit{m: f.m, data: between})
 	}
@@ -54,21 +55,23 @@ func pathKnobs(path param) []knob {
 	}
 }
 
-func detailKnobs() []knob {
-	return []knob{
+func (c *calibrator) detailKnobs() []knob {
+	knobs := []knob{
 		{param: windowBandwidth, extra: true, neutral: valueOf(onNode + bandwidth)},
 		{param: rankBandwidth, extra: true},
 		{param: totalBandwidth, extra: true},
-		{param: memoryBandwidth, extra: true},
-		{param: computeFlops, extra: true},
-		{param: computeOverhead, extra: true},
 	}
+	// Another library's collectives need not do the steps of our plans.
+	if slices.ContainsFunc(c.messages, func(w timedWorkload) bool { return w.row.Algorithm != "" }) {
+		knobs = append(knobs, knob{param: memoryBandwidth, extra: true}, knob{param: computeOverhead, extra: true})
+	}
+	return knobs
 }
 
 func (c *calibrator) fitPath(f *fit, path param) {
 	c.offer(f, pathKnobs(path)...)
-	if c.fitEagerLimit(f, path); f.m.fitted[path+eagerLimit] {
-		c.offer(f, pathKnobs(path)...)
+	if c.fitEagerLimit(f, path); f.m.fitted[path+eagerLimit] || f.m.fitted[path+latency] {
+		c.offer(f, pathKnobs(path)...) // some only show once the small messages fit
 	}
 	c.offer(f, knob{param: path + eagerBandwidth, extra: true, neutral: valueOf(path + bandwidth)})
 }
@@ -85,6 +88,7 @@ func (c *calibrator) fitEagerLimit(f *fit, path param) {
 		trial.m.values[path+eagerLimit], trial.m.fitted[path+eagerLimit] = float64(limit), true
 		if r := trial.residuals(); !slices.Equal(r, last) {
 			last = r
+			c.offer(&trial, knob{param: path + rendezvous})
 			if trial.descend(); loss(trial.residuals()) < loss(best.residuals()) {
 				best = trial
 			}
@@ -98,12 +102,14 @@ func (c *calibrator) fitEagerLimit(f *fit, path param) {
 // fitPairs lets the pairs of ranks that shifts tell apart differ from the
 // others, where that explains the times much better.
 func (c *calibrator) fitPairs(f *fit) {
-	f.m.pairs = c.pairClasses(f.m.RanksPerNode())
 	for _, p := range []param{bandwidth, rendezvous, latency} {
 		for i := range f.m.pairs {
 			if f.m.fitted[onNode+p] {
 				c.offer(f, knob{param: onNode + p, class: i + 1, extra: true, neutral: valueOf(onNode + p)})
 			}
+		}
+		if p == bandwidth && slices.ContainsFunc(f.m.pairs, func(class pairClass) bool { return class.fitted[p] }) {
+			c.offer(f, pathKnobs(onNode)...) // the slow pairs may have hidden them
 		}
 	}
 }
@@ -163,6 +169,6 @@ func (c *calibrator) fitNetwork(start fit) fit {
 
 	// Rows between nodes can show these too, where nothing else explains them.
 	c.offer(&f, knob{param: onNode + bandwidth, extra: true}, knob{param: onNode + latency, extra: true}, knob{param: taper, extra: true})
-	c.offer(&f, detailKnobs()...)
+	c.offer(&f, c.detailKnobs()...)
 	return f
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"math"
 
+	"github.com/halometer/halometer/comm/plan"
 	"github.com/halometer/halometer/report"
 )
 
@@ -99,24 +100,36 @@ func (c *calibrator) addWorkload(m *Machine, r filedRow) (refusal string) {
 	if err != nil {
 		return err.Error()
 	}
-	timed, effort, sends := timedWorkload{w, r.Row, period, false, []float64{r.Median}}, 0, 0
-	for rank := range period {
-		for i := range w.Plan.Rounds {
-			round := w.Plan.Round(rank, i)
-			for _, send := range round.Sends {
-				timed.offNode = timed.offNode || w.Nodes.Of(rank) != w.Nodes.Of(send.Peer)
-			}
-			if sends, effort = sends+len(round.Sends), effort+w.repeats()*(1+len(round.Sends)); effort > maxFitEffort {
-				return "too many messages to fit to; smaller runs show the same parameters"
-			}
-		}
+	timed := timedWorkload{workload: w, row: r.Row, period: period, measured: []float64{r.Median}}
+	if refusal = timed.tabulate(); refusal != "" {
+		return refusal
 	}
-	if sends == 0 && r.Work == nil {
-		return "nothing is sent"
-	}
-	if _, err := newEngine(m, &w.Job, period).run(); err != nil {
+	if _, err := newEngine(m, &timed.Job, period).run(); err != nil {
 		return err.Error()
 	}
 	c.messages = append(c.messages, timed)
+	return ""
+}
+
+// tabulate makes the rounds of the simulated ranks once and for all.
+func (w *timedWorkload) tabulate() (refusal string) {
+	var rounds []plan.Round
+	count, sends := w.Plan.Rounds, 0
+	for rank := range w.period {
+		for i := range count {
+			round := w.Plan.Round(rank, i)
+			rounds, sends = append(rounds, round), sends+len(round.Sends)
+			if w.repeats()*(len(rounds)+sends) > maxFitEffort {
+				return "too many messages to fit to; smaller runs show the same parameters"
+			}
+			for _, send := range round.Sends {
+				w.offNode = w.offNode || w.Nodes.Of(rank) != w.Nodes.Of(send.Peer)
+			}
+		}
+	}
+	if sends == 0 && w.row.Work == nil {
+		return "nothing is sent"
+	}
+	w.Plan.Round = func(rank, i int) plan.Round { return rounds[rank*count+i] }
 	return ""
 }

@@ -145,6 +145,9 @@ func (f *fit) offer(knobs ...knob) {
 		}
 		trial.free = append(trial.free, k)
 		trial.descend()
+		if _, high := k.limits(); definitions[k.param].unit == rateUnit && k.value(trial.m) > high/2 {
+			continue // the data only say that it is too fast to see
+		}
 		if trial.beats(*f) || !k.extra && trial.determinesLast() {
 			*f = trial
 		}

@@ -1,8 +1,11 @@
 package sim
 
 import (
+	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,11 +15,14 @@ import (
 
 // Parse reads the text of a machine file. Errors give the file's name and line.
 func Parse(filename string, text []byte) (*Machine, error) {
-	var document yaml.Node
-	if err := yaml.Unmarshal(text, &document); err != nil {
+	var document, second yaml.Node
+	decoder := yaml.NewDecoder(bytes.NewReader(text))
+	switch err := cmp.Or(decoder.Decode(&document), decoder.Decode(&second)); {
+	case err == nil:
+		return nil, fmt.Errorf("%s: line %d: a second document begins: keep one machine in a file", filename, second.Line)
+	case !errors.Is(err, io.EOF):
 		return nil, fmt.Errorf("%s is not a machine file: %w", filename, err)
-	}
-	if len(document.Content) == 0 {
+	case len(document.Content) == 0:
 		return nil, fmt.Errorf("%s is empty: halometer calibrate writes a machine file", filename)
 	}
 	r := reader{m: &Machine{name: stem(filename)}}
@@ -70,9 +76,11 @@ func eachEntry(mapping *yaml.Node, visit func(key string, value *yaml.Node) erro
 func (r *reader) section(section string, value *yaml.Node) error {
 	switch section {
 	case "name":
-		return value.Decode(&r.m.name)
+		r.m.name = cmp.Or(value.Value, r.m.name)
+		return nil
 	case "about":
-		return value.Decode(&r.m.about)
+		r.m.about = value.Value
+		return nil
 	}
 	if !slices.ContainsFunc(definitions[:], func(d definition) bool { return strings.HasPrefix(d.key, section+".") }) {
 		return r.parameter(section, value)

@@ -17,9 +17,10 @@ import (
 const MaxRanks = 1 << 20
 
 const (
-	// maxEffort bounds the rounds and messages of a job, over all ranks, to
-	// what takes about a minute.
-	maxEffort = 1 << 28
+	// The rounds, messages and steps that take about a minute: to compare
+	// between ranks, and to simulate.
+	maxCompared  = 1 << 28
+	maxSimulated = 1 << 26
 
 	// maxInFlight bounds the messages of one round, over all the ranks that
 	// are simulated, to what fits in memory.
@@ -39,7 +40,8 @@ type Job struct {
 	// Sample picks one of a noisy machine's sequences of random delays.
 	Sample int
 
-	// torus is the grid of nodes, if the plan is a halo exchange on it.
+	// torus is a grid of nodes from each of which the plan is known to look
+	// the same, or zero.
 	torus lattice.Extent
 }
 
@@ -85,16 +87,16 @@ func (m *Machine) prepare(job *Job) (period int, err error) {
 		return 0, fmt.Errorf("a job cannot warm up %d times", job.Warmup)
 	}
 	tooLarge := fmt.Errorf("plan %q on %d ranks has too many messages to simulate: use fewer ranks, or an algorithm with fewer", p.Name, p.Ranks)
-	effort, widest := p.Rounds, 0
-	for i := 0; i < p.Rounds && effort <= maxEffort/p.Ranks; i++ {
-		sends := len(p.Round(0, i).Sends)
-		effort, widest = effort+sends, max(widest, sends)
+	effort, widest := p.Rounds, 0 // of rank 0
+	for i := 0; i < p.Rounds && effort <= maxSimulated; i++ {
+		r := p.Round(0, i)
+		effort, widest = effort+len(r.Sends)+len(r.Before)+len(r.During)+len(r.After), max(widest, len(r.Sends))
 	}
-	if effort > maxEffort/p.Ranks {
+	if job.torus.IsZero() && effort > maxCompared/p.Ranks {
 		return 0, tooLarge
 	}
 	period = m.period(job)
-	if widest > maxInFlight/period || effort*period > maxEffort/job.repeats() {
+	if widest > maxInFlight/period || effort > maxSimulated/period/job.repeats() {
 		return 0, tooLarge
 	}
 	return period, nil

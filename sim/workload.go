@@ -26,12 +26,9 @@ const shiftWarmup, shiftIterations = 4, 4
 
 // timedAs returns a plan on some nodes as a row's tool times it.
 func (m *Machine) timedAs(row report.Row, p plan.Plan, nodes plan.Nodes) workload {
-	w := workload{Job: Job{Plan: p, Nodes: nodes, Device: cmp.Or(row.Memory, m.Memory()) != "host"}}
+	w := workload{Job: Job{Plan: p, Nodes: nodes, Device: cmp.Or(row.Memory, m.Memory()) != "host", torus: torusOf(row, p, nodes)}}
 	if row.Direction != nil || row.Case == sendrecv {
 		w.Warmup, w.Iterations = shiftWarmup, shiftIterations
-	}
-	if place, err := placementOf(row); err == nil && row.Bench == report.Halo && place.Block.Volume() == nodes.Size(0) {
-		w.torus = place.Layout.Over(place.Block)
 	}
 	saysMean := slices.ContainsFunc(row.Notes, func(note string) bool { return strings.Contains(note, "mean over ranks") })
 	switch {
@@ -57,6 +54,11 @@ func (m *Machine) workload(row report.Row, runs []report.Run) (workload, error) 
 	switch {
 	case row.Bench == report.Halo || row.Bench == report.NCCL && row.Case == "halo":
 		build = haloPlan
+		if row.Layout == "" && row.Nodes > 0 && row.Ranks <= MaxRanks && row.Ranks >= row.Nodes && row.Ranks%row.Nodes == 0 {
+			layout := lattice.DefaultLayout(row.Ranks)
+			row.Layout, row.Block = layout.String(), lattice.DefaultBlock(layout, row.Ranks/row.Nodes).String()
+			notes = append(notes, fmt.Sprintf("the log does not give its layout, which is taken to be %s: put Grid's command line above the log if it is not", row.Layout))
+		}
 	case row.Bench == report.P2P || row.Bench == report.Check:
 		build, row = pointToPointPlan, withPairPlaced(row)
 	case row.Bench == report.Coll || row.Bench == report.NCCL:

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/halometer/halometer/comm"
 	"github.com/halometer/halometer/internal/bench"
 	"github.com/halometer/halometer/internal/units"
 	"github.com/halometer/halometer/lattice"
@@ -50,10 +51,11 @@ func (a *app) simulatedCommand(shared *simulateFlags, b simulatedBenchmark) *cob
 	flags.Var(&s.nodes, "nodes", "numbers of nodes: 64, 16,32 or 16:1024, which doubles (default: as many as the ranks fill)")
 	s.launch.register(flags)
 	// These are taken, so that a measuring command's line can be reused, but change nothing.
-	for _, name := range []string{"fabric", "timeout", "ssh", "env", "interface", "rendezvous"} {
+	for _, name := range []string{"timeout", "ssh", "env", "interface", "rendezvous"} {
 		flags.Lookup(name).Hidden = true
 	}
 	flags.Lookup("memory").DefValue, flags.Lookup("memory").Usage = "", "where the buffers are: host or cuda (default: the machine's)"
+	flags.Lookup("fabric").Usage = "the `fabric` that the machine stands for, which names the rows and guides --algo auto"
 	flags.Lookup("samples").Usage = "with noise: simulations of which a row is the median (default 9)"
 	flags.Lookup("ranks").Usage = "number of ranks (default: what the layout implies, else full nodes)"
 	flags.Lookup("ranks-per-node").Usage = "ranks on each node (default: what the block or the ranks imply, else the machine's)"
@@ -73,15 +75,23 @@ func (a *app) simulate(s *simulation) error {
 	if !s.flags.Changed("memory") {
 		s.memory = machine.Memory()
 	}
-	if s.flags.Changed("fabric") {
-		a.log.Warn().Msgf("--fabric changes nothing here: machine %s has one model of its links", machine.Name())
-	}
 	sites, err := s.sites(machine)
 	if err != nil {
 		return badInput(err)
 	}
+	if s.flags.Changed("fabric") {
+		if len(s.fabrics) > 1 {
+			return badInput(fmt.Errorf("machine %s models one fabric: give --fabric one, and calibrate a machine for each", machine.Name()))
+		}
+		a.log.Warn().Msgf("--fabric only names the rows and guides --algo auto: the links are those of machine %s", machine.Name())
+	}
 	cases := make([][]bench.Case, len(sites))
 	for i, site := range sites {
+		if site.Fabric = strings.ToLower(s.fabrics[0]); site.Fabric == comm.Auto {
+			site.Fabric = ""
+		} else if err := comm.CheckFabric(site.Fabric, len(site.PerNode)); err != nil {
+			return badInput(err)
+		}
 		if cases[i], err = s.benchmark.(bench.Planner).Cases(site); err != nil {
 			return badInput(err)
 		}
