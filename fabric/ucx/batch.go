@@ -2,13 +2,7 @@
 
 package ucx
 
-/*
-#cgo nocallback hm_ucx_start
-#cgo noescape hm_ucx_start
-#cgo nocallback hm_ucx_test
-#cgo noescape hm_ucx_test
-#include "shim.h"
-*/
+// #include "shim.h"
 import "C"
 
 import (
@@ -34,7 +28,7 @@ const pieceSize = 64 << 20
 
 // pollsPerTest spreads the cost of a call into C. A rank that shares its core
 // polls once, so that it can yield.
-const pollsPerTest = 16
+const pollsPerTest = 32
 
 type batch struct {
 	w       *worker
@@ -127,9 +121,11 @@ func (b *batch) setBuffer(op *C.hm_ucx_op, span fabric.Span) error {
 	return nil
 }
 
+func (b *batch) address() C.uintptr_t { return C.uintptr_t(uintptr(unsafe.Pointer(b.c))) }
+
 func (b *batch) Start() error {
 	b.flying = true
-	_, err := b.outcome(C.hm_ucx_start(b.c))
+	_, err := b.outcome(C.hm_ucx_start(b.address()))
 	return err
 }
 
@@ -137,7 +133,7 @@ func (b *batch) Test() (fabric.Status, error) {
 	if !b.flying {
 		return fabric.Done, nil
 	}
-	return b.outcome(C.hm_ucx_test(b.c))
+	return b.outcome(C.hm_ucx_test(b.address()))
 }
 
 func (b *batch) outcome(state C.int) (fabric.Status, error) {

@@ -37,8 +37,10 @@ typedef struct {
 enum { hm_ucx_idle, hm_ucx_moved, hm_ucx_done };
 
 hm_ucx_batch *hm_ucx_new_batch(int count, size_t request_size);
-int hm_ucx_start(hm_ucx_batch *batch);
-int hm_ucx_test(hm_ucx_batch *batch);
+
+// These take the batch as a number, which cgo does not stop to check.
+int hm_ucx_start(uintptr_t batch);
+int hm_ucx_test(uintptr_t batch);
 
 // Closing an endpoint gives a ticket, to be passed to hm_ucx_closed until that
 // returns anything but UCS_INPROGRESS.

@@ -39,7 +39,22 @@ static int retire(hm_ucx_batch *batch) {
 	return hm_ucx_done;
 }
 
-int hm_ucx_start(hm_ucx_batch *batch) {
+int hm_ucx_test(uintptr_t address) {
+	hm_ucx_batch *batch = (hm_ucx_batch *)address;
+	int first = batch->first, moved = 0;
+	for (int polls = batch->polls; polls > 0; polls--) {
+		// UCX may complete a request without counting an event, so look once anyway.
+		if (ucp_worker_progress(batch->worker)) moved = 1;
+		else if (polls > 1) continue;
+		int state = retire(batch);
+		if (state != hm_ucx_idle) return state;
+	}
+	return moved || batch->first != first ? hm_ucx_moved : hm_ucx_idle;
+}
+
+// Starting also tests, so that a short exchange takes one call from Go.
+int hm_ucx_start(uintptr_t address) {
+	hm_ucx_batch *batch = (hm_ucx_batch *)address;
 	for (int i = 0; i < batch->count; i++) {
 		hm_ucx_op *op = &batch->ops[i];
 		void *buffer = (void *)op->buffer;
@@ -52,18 +67,8 @@ int hm_ucx_start(hm_ucx_batch *batch) {
 		op->pending = result != NULL;
 	}
 	batch->first = 0;
-	return retire(batch);
-}
-
-int hm_ucx_test(hm_ucx_batch *batch) {
-	int first = batch->first;
-	unsigned events = 0;
-	for (int poll = 0; poll < batch->polls; poll++) {
-		events |= ucp_worker_progress(batch->worker);
-		int state = retire(batch);
-		if (state != hm_ucx_idle) return state;
-	}
-	return events || batch->first != first ? hm_ucx_moved : hm_ucx_idle;
+	int state = retire(batch);
+	return state == hm_ucx_idle ? hm_ucx_test(address) : state;
 }
 
 intptr_t hm_ucx_close(ucp_ep_h ep) { return (intptr_t)ucp_ep_close_nbx(ep, &(ucp_request_param_t){0}); }

@@ -2,10 +2,7 @@
 
 package ucx
 
-/*
-#cgo nocallback ucp_worker_progress
-#include "shim.h"
-*/
+// #include "shim.h"
 import "C"
 
 import (
