@@ -27,10 +27,11 @@ promises:
 bench: build
 	go run ./internal/yardstick
 	go test ./internal/testbed -run '^$$' -bench . -benchtime 9x -timeout 30m
-	go test -run '^$$' -bench . ./comm ./report ./internal/page ./sim
+	go test -run '^$$' -bench . ./comm ./report ./internal/page
+	go run ./internal/simspeed --binary bin/halometer
 
 validate: build
-	go run ./internal/validate --binary bin/halometer --data "$(DATA)"
+	go run ./internal/validate --binary bin/halometer --data "$(DATA)" $(if $(CLUSTER),--cluster internal/testbed/cluster.sh)
 
 soak:
 	go test ./internal/soak -timeout 1h -v -jobs 1000

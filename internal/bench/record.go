@@ -10,8 +10,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/prometheus/procfs"
-
 	"github.com/halometer/halometer/cuda"
 	"github.com/halometer/halometer/fabric"
 	"github.com/halometer/halometer/fabric/ucx"
@@ -94,17 +92,6 @@ func linkRate(nic string) float64 {
 	text, _ := os.ReadFile("/sys/class/net/" + nic + "/speed")
 	megabits, _ := strconv.ParseFloat(strings.TrimSpace(string(text)), 64)
 	return max(megabits, 0) * 1e6 / 8
-}
-
-func cpuModel() string {
-	fs, err := procfs.NewDefaultFS()
-	if err != nil {
-		return ""
-	}
-	if cpus, _ := fs.CPUInfo(); len(cpus) > 0 {
-		return cpus[0].ModelName
-	}
-	return ""
 }
 
 // settings returns the variables that steer the native libraries.

@@ -12,7 +12,7 @@ const module = "github.com/halometer/halometer/"
 // layers is the table in docs/architecture.md, from the top. A package may
 // import those below it, and those before it in its own row.
 var layers = [][]string{
-	{"internal/manual", "internal/validate", "internal/yardstick", "internal/soak", "internal/promise", "internal/guides"},
+	{"internal/manual", "internal/validate", "internal/yardstick", "internal/simspeed", "internal/soak", "internal/promise", "internal/guides"},
 	{"cmd/halometer"},
 	{"internal/cli"},
 	{"internal/sample", "internal/work", "internal/operand", "internal/bench", "internal/gpubench", "internal/suite", "internal/sizing", "internal/doctor", "internal/page"},

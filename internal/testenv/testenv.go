@@ -27,7 +27,6 @@ const (
 	MPI      Requirement = "mpi"
 	Chromium Requirement = "chromium"
 	Headers  Requirement = "headers" // of CUDA and NCCL
-	SimGrid  Requirement = "simgrid"
 	GPU      Requirement = "gpu"
 )
 
