@@ -31,7 +31,7 @@ var load = sync.OnceValues(func() (string, error) {
 	C.hm_nccl_log_to_stderr()
 	symbols := make([]dl.Symbol, C.function_count)
 	for i := range symbols {
-		symbols[i] = dl.Symbol{Name: C.GoString(C.hm_nccl_names[i]), Into: &C.hm_nccl_addresses[i]}
+		symbols[i] = dl.Symbol{Name: C.GoString(C.hm_nccl_names[i]), Into: &C.hm_nccl_addresses[i]} //nolint:gocritic // it objects to what cgo generates
 	}
 	lib, err := dl.Open("libnccl.so.2")
 	if err == nil {

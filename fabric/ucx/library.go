@@ -29,7 +29,7 @@ var version = sync.OnceValues(func() (string, error) {
 	}
 	symbols := make([]dl.Symbol, C.function_count)
 	for i := range symbols {
-		symbols[i] = dl.Symbol{Name: C.GoString(C.hm_ucx_names[i]), Into: &C.hm_ucx_addresses[i]}
+		symbols[i] = dl.Symbol{Name: C.GoString(C.hm_ucx_names[i]), Into: &C.hm_ucx_addresses[i]} //nolint:gocritic // it objects to what cgo generates
 	}
 	lib, err := dl.Open("libucp.so.0")
 	if err == nil {
@@ -88,7 +88,7 @@ func newContext(ranks, ranksHere int, devices string) (*context, error) {
 		return nil, err
 	}
 	var config *C.ucp_config_t
-	if err := check(C.ucp_config_read(nil, nil, &config), "read its settings"); err != nil {
+	if err := check(C.ucp_config_read(nil, nil, &config), "read its settings"); err != nil { //nolint:gocritic // it objects to what cgo generates
 		return nil, withSettings(err)
 	}
 	defer C.ucp_config_release(config)
@@ -109,7 +109,7 @@ func newContext(ranks, ranksHere int, devices string) (*context, error) {
 		estimated_num_ppn: C.size_t(ranksHere),
 	}
 	var handle C.ucp_context_h
-	if err := check(C.ucp_init_version(apiMajor, apiMinor, &params, config, &handle), "start"); err != nil {
+	if err := check(C.ucp_init_version(apiMajor, apiMinor, &params, config, &handle), "start"); err != nil { //nolint:gocritic // it objects to what cgo generates
 		return nil, withSettings(err)
 	}
 	attr := C.ucp_context_attr_t{field_mask: C.UCP_ATTR_FIELD_REQUEST_SIZE | C.UCP_ATTR_FIELD_MEMORY_TYPES}
@@ -146,7 +146,7 @@ func probe() (Info, error) {
 		return Info{}, err
 	}
 	defer ctx.close()
-	info := Info{Library: dl.File(C.hm_ucx_addresses[C.index_ucp_get_version]), Resources: ctx.resources(), CUDA: ctx.cuda}
+	info := Info{Library: dl.File(C.hm_ucx_addresses[C.index_ucp_get_version]), Resources: ctx.resources(), CUDA: ctx.cuda} //nolint:gocritic // it objects to what cgo generates
 	info.Version, err = version()
 	return info, err
 }

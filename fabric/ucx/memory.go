@@ -37,7 +37,7 @@ func (w *worker) register(region *fabric.Region) (*registration, error) {
 		params.memory_type = C.UCS_MEMORY_TYPE_CUDA
 	}
 	var handle C.ucp_mem_h
-	if err := check(C.ucp_mem_map(w.ctx.handle, &params, &handle), fmt.Sprintf("register %d bytes", region.Size())); err != nil {
+	if err := check(C.ucp_mem_map(w.ctx.handle, &params, &handle), fmt.Sprintf("register %d bytes", region.Size())); err != nil { //nolint:gocritic // it objects to what cgo generates
 		return nil, fmt.Errorf("%w: raise the limit on locked memory (ulimit -l), or use smaller sizes", err)
 	}
 	w.registered[region] = &registration{handle: handle, memoryType: params.memory_type, users: 1}

@@ -174,7 +174,7 @@ func TestLongMessagesTravelInPieces(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer region.Free()
+	t.Cleanup(func() { _ = region.Free() })
 	var got [][2]int64
 	for _, m := range inPieces([]fabric.Message{{Span: region.Span(1, 2*pieceSize+7)}, {}}) {
 		got = append(got, [2]int64{m.Span.Offset, m.Span.Size})

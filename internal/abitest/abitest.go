@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -35,7 +36,7 @@ func Check(t *testing.T, header string, include ...string) {
 	if len(exact) == 0 {
 		t.Fatal("found no declarations in types.h")
 	}
-	all := append(exact[:len(exact):len(exact)], atLeast...)
+	all := slices.Concat(exact, atLeast)
 	flags := []string{"-I.", "-Werror=incompatible-pointer-types"}
 	for _, dir := range include {
 		flags = append(flags, "-isystem", dir)

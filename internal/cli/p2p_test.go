@@ -4,6 +4,8 @@ package cli_test
 
 import (
 	"math"
+	"os"
+	"path/filepath"
 	"testing"
 
 	"github.com/halometer/halometer/internal/clitest"
@@ -26,6 +28,14 @@ func TestP2PInGPUMemory(t *testing.T) {
 	onEachFabric(t, func(t *testing.T, fabric string) {
 		clitest.Run(t, "p2p --test latency,bw,bibw --window 4 --sizes 1,300001 --samples 1 --memory cuda --fabric "+fabric, gpus...).Verified(6)
 	})
+}
+
+func TestP2PNamesAUCXThatWillNotLoad(t *testing.T) {
+	dir := t.TempDir()
+	if err := os.WriteFile(filepath.Join(dir, "libucp.so.0"), nil, 0o644); err != nil {
+		t.Fatal(err)
+	}
+	clitest.Run(t, "p2p --fabric ucx", "LD_LIBRARY_PATH="+dir).Failed(1, "UCX", "--fabric tcp")
 }
 
 func TestP2PRefusesBadInput(t *testing.T) {
