@@ -74,7 +74,7 @@ func (w *worker) start(gpu fabric.Device) (mine card, err error) {
 		return mine, err
 	}
 	var handle C.ucp_worker_h
-	if err := check(C.ucp_worker_create(w.ctx.handle, &C.ucp_worker_params_t{}, &handle), "create a worker"); err != nil {
+	if err := check(C.ucp_worker_create(w.ctx.handle, &C.ucp_worker_params_t{}, &handle), "create a worker"); err != nil { //nolint:gocritic // it objects to what cgo generates
 		return mine, withSettings(err)
 	}
 	w.handle, mine.CUDA = handle, w.ctx.cuda
@@ -94,7 +94,7 @@ func (w *worker) address(flags C.uint32_t) ([]byte, error) {
 		field_mask:    C.UCP_WORKER_ATTR_FIELD_ADDRESS | C.UCP_WORKER_ATTR_FIELD_ADDRESS_FLAGS,
 		address_flags: flags,
 	}
-	if err := check(C.ucp_worker_query(w.handle, &attr), "give its address"); err != nil {
+	if err := check(C.ucp_worker_query(w.handle, &attr), "give its address"); err != nil { //nolint:gocritic // it objects to what cgo generates
 		return nil, withSettings(err)
 	}
 	defer C.ucp_worker_release_address(w.handle, attr.address)
@@ -146,7 +146,7 @@ func (w *worker) addEndpoint(peer int) error {
 	params := C.ucp_ep_params_t{field_mask: C.UCP_EP_PARAM_FIELD_REMOTE_ADDRESS, address: (*C.ucp_address_t)(C.CBytes(address))}
 	defer C.free(unsafe.Pointer(params.address))
 	var handle C.ucp_ep_h
-	if err := check(C.ucp_ep_create(w.handle, &params, &handle), fmt.Sprintf("reach rank %d on %s", peer, w.boot.Members()[peer].Host)); err != nil {
+	if err := check(C.ucp_ep_create(w.handle, &params, &handle), fmt.Sprintf("reach rank %d on %s", peer, w.boot.Members()[peer].Host)); err != nil { //nolint:gocritic // it objects to what cgo generates
 		return withSettings(err)
 	}
 	w.endpoints[peer] = &endpoint{handle: handle}
