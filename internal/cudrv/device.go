@@ -1,5 +1,6 @@
 //go:build cgo
 
+//nolint:gocritic // it objects to the pointer checks that cgo generates
 package cudrv
 
 // #cgo CFLAGS: -O2
@@ -22,9 +23,10 @@ func load() error {
 	if err != nil {
 		return fmt.Errorf("%w; install the NVIDIA driver, or use a host or container that has it", err)
 	}
-	symbols := make([]dl.Symbol, len(C.drv_symbols))
+	table := &C.drv_symbols
+	symbols := make([]dl.Symbol, len(table))
 	for i := range symbols {
-		symbols[i] = dl.Symbol{Name: C.GoString(C.drv_symbols[i].name), Into: &C.drv_symbols[i].address}
+		symbols[i] = dl.Symbol{Name: C.GoString(table[i].name), Into: &table[i].address}
 	}
 	if err := lib.Bind(symbols...); err != nil {
 		return err
@@ -97,7 +99,7 @@ func Describe(ordinal int) (Properties, error) {
 	need("cuDeviceGetPCIBusId", C.drv_cuDeviceGetPCIBusId(&pci[0], C.int(len(pci)), dev))
 	need("cuDeviceGetUuid", C.drv_cuDeviceGetUuid_v2(&uuid, dev))
 	need("cuDeviceTotalMem", C.drv_cuDeviceTotalMem_v2(&memory, dev))
-	id := C.GoBytes(unsafe.Pointer(&uuid), C.sizeof_CUuuid)
+	id := *(*[16]byte)(unsafe.Pointer(&uuid))
 	properties := Properties{
 		Name:            C.GoString(&name[0]),
 		UUID:            fmt.Sprintf("GPU-%x-%x-%x-%x-%x", id[:4], id[4:6], id[6:8], id[8:10], id[10:]),

@@ -1,5 +1,6 @@
 //go:build cgo
 
+//nolint:gocritic // it objects to the pointer checks that cgo generates
 package cudrv
 
 // #include "shim.h"

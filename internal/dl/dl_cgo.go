@@ -31,7 +31,7 @@ func open(name string) (handle unsafe.Pointer, reason string) {
 	cname := C.CString(name)
 	defer C.free(unsafe.Pointer(cname))
 	var why *C.char
-	handle = C.dl_open(cname, &why)
+	handle = C.dl_open(cname, &why) //nolint:gocritic // it objects to the code that cgo generates
 	defer C.free(unsafe.Pointer(why))
 	return handle, C.GoString(why)
 }

@@ -2,7 +2,10 @@
 // and sysfs. What neither tells is left zero.
 package gpuhw
 
-import "fmt"
+import (
+	"fmt"
+	"slices"
+)
 
 // UnknownNode is the NUMA node of a GPU that the kernel places nowhere.
 const UnknownNode = -1
@@ -70,20 +73,17 @@ func (h Hardware) NVLinkRate() (rate float64) {
 	return rate
 }
 
-func (h Hardware) nvlinkRateTo(peer Hardware) (rate float64) {
-	for _, link := range h.NVLinks {
-		if link.Switch || link.Remote == peer.PCI {
-			rate += link.Rate
-		}
-	}
-	return rate
+// towards keeps only the NVLinks that can lead to a peer.
+func (h Hardware) towards(peer Hardware) Hardware {
+	h.NVLinks = slices.DeleteFunc(slices.Clone(h.NVLinks), func(l NVLink) bool { return !l.Switch && l.Remote != peer.PCI })
+	return h
 }
 
 // Link names what joins two GPUs, and gives its bytes per second one way.
-// Both are zero if that is not known.
+// Each is zero if it is not known.
 func Link(a, b Hardware) (name string, rate float64) {
-	if rate = min(a.nvlinkRateTo(b), b.nvlinkRateTo(a)); rate > 0 {
-		return "nvlink", rate
+	if a, b = a.towards(b), b.towards(a); len(a.NVLinks) > 0 && len(b.NVLinks) > 0 {
+		return "nvlink", min(a.NVLinkRate(), b.NVLinkRate())
 	}
 	if rate = min(a.PCIe.Rate(), b.PCIe.Rate()); rate > 0 {
 		return "pcie", rate

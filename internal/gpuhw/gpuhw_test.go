@@ -48,6 +48,13 @@ func TestPCIeRatesAreThoseOfTheStandard(t *testing.T) {
 	}
 }
 
+func TestAnNVLinkOfUnknownRateIsNotTakenForPCIe(t *testing.T) {
+	h := Hardware{PCIe: PCIe{5, 16, 16}, NVLinks: []NVLink{{Switch: true}}}
+	if name, rate := Link(h, h); name != "nvlink" || rate != 0 {
+		t.Errorf("%s at %g", name, rate)
+	}
+}
+
 // script gives its readings in turn, and then the last for ever.
 type script []Reading
 
