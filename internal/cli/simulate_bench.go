@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
+	"runtime/debug"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -64,6 +66,10 @@ func (a *app) simulatedCommand(shared *simulateFlags, b simulatedBenchmark) *cob
 	return cmd
 }
 
+// softMemoryLimit makes the collector work harder in the largest simulations,
+// where garbage would otherwise double the memory. GOMEMLIMIT overrides it.
+const softMemoryLimit = 7 << 29
+
 func (a *app) simulate(s *simulation) error {
 	if err := positive(s.flags, "ranks", "ranks-per-node", "seed"); err != nil {
 		return err
@@ -74,6 +80,9 @@ func (a *app) simulate(s *simulation) error {
 	}
 	if !s.flags.Changed("memory") {
 		s.memory = machine.Memory()
+	}
+	if debug.SetMemoryLimit(-1) == math.MaxInt64 {
+		debug.SetMemoryLimit(softMemoryLimit)
 	}
 	sites, err := s.sites(machine)
 	if err != nil {
