@@ -58,6 +58,8 @@ func check(result C.ncclResult_t) error {
 }
 
 // newID makes the name of a new communicator. This process hosts its bootstrap.
+//
+//nolint:gocritic // it objects to what cgo generates
 func newID() ([]byte, error) {
 	var id C.ncclUniqueId
 	err := check(C.ncclGetUniqueId(&id))
