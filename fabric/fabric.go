@@ -47,8 +47,8 @@ type Batch interface {
 	// Awaited returns a peer that the batch is waiting for, or NoPeer.
 	Awaited() int
 
-	// Paths names what carries the payload that this rank sends or receives,
-	// such as "shm/direct". Signals do not count.
+	// Paths names what carries the payload that this rank sends, such as
+	// "shm/direct", and may name that of what it receives. Signals do not count.
 	Paths() []string
 
 	// Close releases what Prepare took.

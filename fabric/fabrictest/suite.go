@@ -105,6 +105,7 @@ var cases = []struct {
 	{"a sender far ahead", 2, senderAhead},
 	{"batches in turn", 3, batchesInTurn},
 	{"a late receiver is not written to", 2, lateReceiver},
+	{"an early sender may reuse its buffer", 2, senderReuses},
 	{"paths", 2, paths},
 	{"no allocation", 2, noAllocation},
 }
@@ -171,6 +172,22 @@ func lateReceiver(r *rank) error {
 			time.Sleep(10 * time.Millisecond) // rank 0 is sending the next round
 			err = t.check()
 		}
+	}
+	if err != nil {
+		return err
+	}
+	return t.close()
+}
+
+// senderReuses fills the send buffer anew the moment that the fabric is done
+// with it, while the receiver dawdles.
+func senderReuses(r *rank) error {
+	t, err := r.prepare([]flow{{0, 1, 60 << 10}})
+	for i := 0; i < 3 && err == nil; i++ {
+		if r.Rank() == 1 {
+			time.Sleep(3 * time.Millisecond)
+		}
+		err = t.runChecked()
 	}
 	if err != nil {
 		return err

@@ -12,7 +12,7 @@ import (
 
 // pullFrom is the size from which one system call is cheaper than the ring's
 // second copy.
-var pullFrom int64 = 16 << 10
+const pullFrom = 16 << 10
 
 // buffer describes one end of a message to the other.
 type buffer struct {

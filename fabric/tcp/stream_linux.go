@@ -7,8 +7,13 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// piecesPerCall stays under Linux's limit of 1024.
-const piecesPerCall = 256
+// A system call moves a bounded amount, so that sending and receiving take
+// turns, and what one rank sends is still in a cache when the other reads it.
+const (
+	writeSize     = 256 << 10
+	readSize      = 1 << 20
+	piecesPerCall = 256 // Linux's limit is 1024
+)
 
 var errClosed = errors.New("it closed the connection")
 
@@ -20,7 +25,36 @@ type stream struct {
 	pieces  [][]byte
 	vector  []unix.Iovec
 
+	payload bool  // it has more than signals
+	pipe    *pipe // of a sender that lends its pages
+
 	piece, offset int // the first byte that has not moved
+}
+
+// The last piece of a bulk stream is a receipt, in the other direction. Until
+// that arrives the kernel may still be reading the sender's pages.
+func (s *stream) bulk() bool { return s.key.lane != shared }
+
+// path is empty for bulk that is received, since the sender chooses how it travels.
+func (s *stream) path() string {
+	switch {
+	case !s.payload || s.bulk() && !s.sending:
+		return ""
+	case s.pipe != nil:
+		return "tcp/splice"
+	}
+	return "tcp"
+}
+
+func (s *stream) atReceipt() bool { return s.bulk() && s.piece == len(s.pieces)-1 }
+
+func (s *stream) writing() bool { return s.sending != s.atReceipt() }
+
+func (s *stream) events() int16 {
+	if s.writing() {
+		return unix.POLLOUT
+	}
+	return unix.POLLIN
 }
 
 // move makes one system call, which never blocks.
@@ -42,16 +76,22 @@ func (s *stream) move() (moved bool, err error) {
 
 func (s *stream) call() (int, unix.Errno) {
 	one, many, room := uintptr(unix.SYS_RECVFROM), uintptr(unix.SYS_RECVMSG), readSize
-	if s.sending {
+	if s.writing() {
 		one, many, room = unix.SYS_SENDTO, unix.SYS_SENDMSG, writeSize
 	}
-	count := 0
-	for offset := s.offset; count < len(s.vector) && s.piece+count < len(s.pieces) && room > 0; count, offset = count+1, 0 {
+	count, end := 0, len(s.pieces)
+	if s.bulk() && !s.atReceipt() {
+		end--
+	}
+	for offset := s.offset; count < len(s.vector) && s.piece+count < end && room > 0; count, offset = count+1, 0 {
 		rest := s.pieces[s.piece+count][offset:]
 		size := min(len(rest), room)
 		s.vector[count].Base = &rest[0]
 		s.vector[count].SetLen(size)
 		room -= size
+	}
+	if s.pipe != nil && !s.atReceipt() {
+		return s.pipe.send(s.fd, s.vector[:count])
 	}
 	if count == 1 { // spares the kernel reading a header and a vector
 		n, _, errno := unix.RawSyscall6(one, uintptr(s.fd), uintptr(unsafe.Pointer(s.vector[0].Base)), uintptr(s.vector[0].Len), unix.MSG_NOSIGNAL, 0, 0)

@@ -19,12 +19,17 @@ import (
 type lane uint8
 
 // Small messages share a connection, so that each direction's data carries the
-// other's acknowledgements. Bulk has one each way, since a socket has one lock.
-const (
-	shared   lane = iota
-	upward        // bulk from the lower rank to the higher
-	downward      // and back
-)
+// other's acknowledgements.
+const shared lane = 0
+
+// bulkLane returns the lane of a stripe. Each direction has its own, since a
+// socket has one lock; upward is from the lower rank to the higher.
+func bulkLane(stripe int, upward bool) lane {
+	if upward {
+		return lane(1 + 2*stripe)
+	}
+	return lane(2 + 2*stripe)
+}
 
 type socketKey struct {
 	peer int
@@ -36,13 +41,14 @@ type tcp struct {
 	listener  *guard.Listener
 	addresses []string
 	sockets   map[socketKey]int
+	pipe      *pipe // nil where pages cannot be lent
 }
 
 // Open is a [fabric.Opener].
 func Open(b fabric.Bootstrap, opts fabric.Options) (fabric.Fabric, error) {
 	me := b.Members()[b.Rank()]
 	listener, err := guard.Listen(netip.AddrPortFrom(me.Addr, 0).String(), b.Token())
-	t := &tcp{boot: b, listener: listener, sockets: map[socketKey]int{}}
+	t := &tcp{boot: b, listener: listener, sockets: map[socketKey]int{}, pipe: newPipe()}
 	if err := fabric.Agree(b, err); err != nil {
 		return nil, errors.Join(err, t.Close())
 	}
@@ -128,12 +134,14 @@ func (t *tcp) adopt(key socketKey, conn *net.TCPConn) error {
 		return fmt.Errorf("keeping a socket: %w", err)
 	}
 	t.sockets[key] = fd
-	tune(key, fd)
 	return nil
 }
 
 func (t *tcp) Close() error {
 	var errs []error
+	if t.pipe != nil {
+		errs = append(errs, t.pipe.close())
+	}
 	for _, fd := range t.sockets {
 		errs = append(errs, unix.Close(fd))
 	}

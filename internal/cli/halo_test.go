@@ -94,7 +94,7 @@ func TestRankHoldsItsBuffersAndLittleElse(t *testing.T) {
 	const face = 32 << 20
 	cmd := exec.Command(testenv.Binary(t), "halo", "--fabric", "shm,tcp", "--mode", "concurrent", "--sizes", "31MiB,32MiB", "--samples", "1")
 	clitest.Finish(t, cmd).Verified(4)
-	peak := int64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss) << 10 // of the largest descendant
+	peak := cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss << 10 // of the largest descendant
 	if peak < 4*face || peak > 4*face+64<<20 {
 		t.Errorf("a rank with %d bytes of buffers held %d", 4*face, peak)
 	}
@@ -107,7 +107,7 @@ func TestGPUBuffers(t *testing.T) {
 		for _, row := range clitest.Run(t, args, env...).Verified(4 * rowsOfAllModes(4)) {
 			paths[row.Memory+" "+row.Path] = true
 		}
-		if len(paths) != 3 || !paths["cuda shm/cuda-ipc"] || !paths["cuda shm/cuda-ipc-kernel"] || !paths["cuda tcp/staged"] {
+		if len(paths) != 4 || !paths["cuda tcp/splice/staged"] || !paths["cuda shm/cuda-ipc"] || !paths["cuda shm/cuda-ipc-kernel"] || !paths["cuda tcp/staged"] {
 			t.Error(paths)
 		}
 	}

@@ -50,8 +50,8 @@ func (a *app) rootCommand() *cobra.Command {
   halometer halo --hosts a,b,c,d --ranks-per-node 4 --out halo.jsonl
   halometer size --grid 96.96.96.192 --action dwf --Ls 12 --machine daint --nodes 16,32,64`,
 		DisableAutoGenTag: true,
-		SilenceErrors: true,
-		SilenceUsage:  true,
+		SilenceErrors:     true,
+		SilenceUsage:      true,
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
 			err := applySettings(cmd, configFile)
 			if verbose {
