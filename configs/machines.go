@@ -1,3 +1,4 @@
+// Package configs holds the suites and machine models that are built into halometer.
 package configs
 
 import (

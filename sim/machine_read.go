@@ -21,7 +21,7 @@ func Parse(filename string, text []byte) (*Machine, error) {
 	case err == nil:
 		return nil, fmt.Errorf("%s: line %d: a second document begins: keep one machine in a file", filename, second.Line)
 	case !errors.Is(err, io.EOF):
-		return nil, fmt.Errorf("%s is not a machine file: %w", filename, err)
+		return nil, fmt.Errorf("%s is not a machine file: %w; write plain YAML, with ordinary spaces and no tabs", filename, err)
 	case len(document.Content) == 0:
 		return nil, fmt.Errorf("%s is empty: halometer calibrate writes a machine file", filename)
 	}

@@ -53,7 +53,7 @@ func TestFilesAsUsersSaveThem(t *testing.T) {
 
 func TestFaultsGiveTheirLine(t *testing.T) {
 	for _, c := range []struct{ old, new, want string }{
-		{"  bandwidth: 100", "  bandwith: 100", `line 6: unknown key "network.bandwith": network has bandwidth,`},
+		{"  bandwidth: 100", "  speed: 100", `line 6: unknown key "network.speed": network has bandwidth,`},
 		{"network:", "netwrk:", `line 5: unknown key "netwrk": the sections are`},
 		{"100 Gbit/s", "100", `line 6: network.bandwidth: "100" is not a rate`},
 		{"100 Gbit/s", "0 GB/s", "line 6: network.bandwidth: 0 GB/s is out of range"},

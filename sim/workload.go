@@ -78,7 +78,7 @@ func (m *Machine) workload(row report.Row, runs []report.Run) (workload, error) 
 		return workload{}, err
 	}
 	w := m.timedAs(row, p, nodes)
-	w.notes = append(guess, notes...)
+	w.notes = slices.Concat(guess, notes)
 	return w, nil
 }
 

@@ -6,6 +6,7 @@ import (
 	"io"
 	"math"
 	"path/filepath"
+	"slices"
 	"strings"
 	"text/tabwriter"
 
@@ -97,6 +98,11 @@ func (a *app) calibrate(f calibrateFlags, paths []string) error {
 	}
 	for _, note := range c.Notes {
 		a.log.Warn().Msg(note)
+	}
+	for _, gap := range c.Gaps {
+		if slices.Contains(gap.Keys, "network.bandwidth") {
+			a.log.Warn().Msg("too little data to fit the network, so predictions for several nodes are guesses: " + gap.Remedy)
+		}
 	}
 	if f.out == "" {
 		_, err := io.WriteString(a.stdout, c.Machine.String())

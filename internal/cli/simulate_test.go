@@ -63,7 +63,7 @@ func TestMeasureCalibratePredictCompare(t *testing.T) {
 			t.Fatalf("%v gives %v, and no %q in:\n%s", args, err, want, out)
 		}
 	}
-	succeed("on two nodes (--hosts A,B), run halometer p2p", "calibrate", measured, "--out", machine)
+	succeed("are guesses: on two nodes (--hosts A,B), run halometer p2p", "calibrate", measured, "--out", machine)
 	predicted(t, "simulate halo --machine "+machine+" --out "+predictions+flags)
 	succeed("2097152", "compare", measured, predictions, "--tolerance", "1000000")
 
