@@ -2,16 +2,16 @@ package ucx
 
 import (
 	"cmp"
-	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/halometer/halometer/fabric"
+	"github.com/halometer/halometer/internal/sysfs"
 )
 
-const sysfs = "/sys"
+const sysfsRoot = "/sys"
 
 // port is an active port of an RDMA adapter.
 type port struct {
@@ -26,27 +26,21 @@ func activePorts(root string) []port {
 	dirs, _ := filepath.Glob(filepath.Join(root, "class/infiniband/*/ports/*"))
 	var ports []port
 	for _, dir := range dirs {
-		if !strings.HasSuffix(attribute(dir, "state"), " ACTIVE") {
+		if !strings.HasSuffix(sysfs.Text(dir, "state"), " ACTIVE") {
 			continue
 		}
 		adapter := filepath.Dir(filepath.Dir(dir))
 		p := port{
 			name:       filepath.Base(adapter) + ":" + filepath.Base(dir),
-			infiniBand: attribute(dir, "link_layer") == "InfiniBand",
-			cpuMask:    strings.ReplaceAll(attribute(adapter, "device/local_cpus"), ",", ""),
+			infiniBand: sysfs.Text(dir, "link_layer") == "InfiniBand",
+			cpuMask:    strings.ReplaceAll(sysfs.Text(adapter, "device/local_cpus"), ",", ""),
 		}
-		rate, _, _ := strings.Cut(attribute(dir, "rate"), " ")
+		rate, _, _ := strings.Cut(sysfs.Text(dir, "rate"), " ")
 		p.gbits, _ = strconv.ParseFloat(rate, 64)
 		p.place, _ = filepath.EvalSymlinks(filepath.Join(adapter, "device"))
 		ports = append(ports, p)
 	}
 	return ports
-}
-
-// attribute reads a sysfs file; one that is missing is empty.
-func attribute(dir, name string) string {
-	text, _ := os.ReadFile(filepath.Join(dir, name))
-	return strings.TrimSpace(string(text))
 }
 
 // localCPUs counts those of cpus that are on the port's side of the machine.
@@ -59,16 +53,6 @@ func (p port) localCPUs(cpus []int) float64 {
 		}
 	}
 	return count
-}
-
-// sharedBridges counts the folders that lie above both the port and place.
-func (p port) sharedBridges(place string) float64 {
-	a, b := strings.Split(p.place, "/"), strings.Split(place, "/")
-	n := 0
-	for n < min(len(a), len(b)) && a[n] == b[n] {
-		n++
-	}
-	return float64(n)
 }
 
 // best keeps the ports with the highest score.
@@ -106,7 +90,7 @@ func netDevices(root string, members []fabric.Member, rank int, gpu string) stri
 		}
 	}
 	if place, err := filepath.EvalSymlinks(filepath.Join(root, "bus/pci/devices", gpu)); gpu != "" && err == nil {
-		near = best(near, func(p port) float64 { return p.sharedBridges(place) })
+		near = best(near, func(p port) float64 { return float64(sysfs.SharedBridges(p.place, place)) })
 	}
 	return near[turn%len(near)].name + "," + me.NIC
 }

@@ -52,7 +52,7 @@ func Version() (string, error) { return version() }
 // HasRDMA reports whether UCX can use an RDMA adapter on this host.
 // On a host with no active adapter it loads nothing.
 func HasRDMA() bool {
-	if len(activePorts(sysfs)) == 0 {
+	if len(activePorts(sysfsRoot)) == 0 {
 		return false
 	}
 	info, err := Probe()

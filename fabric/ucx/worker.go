@@ -70,7 +70,7 @@ func (w *worker) start(gpu fabric.Device) (mine card, err error) {
 	if located, ok := gpu.(interface{ PCIAddress() string }); ok {
 		pciAddress = located.PCIAddress()
 	}
-	if w.ctx, err = newContext(len(members), here, netDevices(sysfs, members, w.boot.Rank(), pciAddress)); err != nil {
+	if w.ctx, err = newContext(len(members), here, netDevices(sysfsRoot, members, w.boot.Rank(), pciAddress)); err != nil {
 		return mine, err
 	}
 	var handle C.ucp_worker_h
