@@ -227,6 +227,7 @@ func resaved(text string) map[string]string {
 	labelled := "12: " + strings.ReplaceAll(strings.TrimSuffix(text, "\n"), "\n", "\n12: ") + "\n"
 	return map[string]string{
 		"CRLF":        strings.ReplaceAll(text, "\n", "\r\n"),
+		"CR":          strings.ReplaceAll(text, "\n", "\r"),
 		"BOM":         "\ufeff" + text,
 		"banner":      banner + text,
 		"all three":   "\ufeff" + strings.ReplaceAll(banner+text, "\n", "\r\n"),

@@ -99,7 +99,7 @@ func addNVMatrix(l *toolLog, m nvMatrix) {
 				l.fail(row, "the cell is not a figure: "+excerpt(cell))
 			case x == 0:
 				l.waive(row, "nvbandwidth prints zero, as it does for a pair without peer access")
-			case strings.Contains(m.Description, "(ns)"):
+			case strings.Contains(m.Name, "latency"): // in ns
 				l.addTimed(row, x/1e9)
 			default:
 				row.BytesPerS = x * 1e9

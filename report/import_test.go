@@ -36,6 +36,15 @@ func TestFixturesResaved(t *testing.T) {
 	}
 }
 
+func TestLogsPastedFromAWebPage(t *testing.T) {
+	for _, name := range []string{"osu.txt", "imb.txt", "nccl.txt", "grid.txt", "nvbandwidth.txt"} {
+		pasted := mustRead(t, strings.ReplaceAll(fixture(t, name), " ", "\u00a0"), ReadOptions{})
+		if !reflect.DeepEqual(pasted.Rows, mustRead(t, fixture(t, name), ReadOptions{}).Rows) {
+			t.Errorf("%s: %+v", name, pasted.Rows)
+		}
+	}
+}
+
 func TestShiftRowsSayWhatLeavesTheNode(t *testing.T) {
 	rows := mustRead(t, fixture(t, "grid.json"), ReadOptions{}).Rows
 	r := rows[1]

@@ -1,17 +1,12 @@
 package report
 
 import (
-	"bufio"
 	"bytes"
 	"errors"
 	"fmt"
 	"io"
 	"os"
-	"regexp"
-	"sync"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"strings"
 )
 
 // The limits on what is read.
@@ -114,7 +109,7 @@ func (f *File) read(in *lineReader, opts ReadOptions) error {
 		case in.size > maxLog || len(lines) >= maxLogLines:
 			return errLogTooLarge
 		}
-		lines = append(lines, string(in.line))
+		lines = append(lines, strings.ReplaceAll(string(in.line), "\u00a0", " ")) // as pasted from a web page
 		blank = blank && len(bytes.TrimSpace(in.line)) == 0
 	}
 	switch {
@@ -178,69 +173,4 @@ func (f *File) Replay(w Writer) error {
 		from = to
 	}
 	return nil
-}
-
-// lineReader yields lines free of what editors, terminals and launchers add.
-type lineReader struct {
-	scanner    *bufio.Scanner
-	line       []byte // valid until next
-	number     int
-	size       int64
-	unfinished bool // the last line had no line end
-	err        error
-}
-
-func newLineReader(r io.Reader) *lineReader {
-	in := &lineReader{scanner: bufio.NewScanner(transform.NewReader(r, unicode.BOMOverride(transform.Nop)))}
-	in.scanner.Buffer(make([]byte, 64<<10), maxLine)
-	in.scanner.Split(in.split)
-	return in
-}
-
-// binaryProbe is how much of a file's start may hold no NUL byte. Later ones
-// are what a crash leaves in a file that was being written.
-const binaryProbe = 512
-
-func (in *lineReader) split(data []byte, atEOF bool) (int, []byte, error) {
-	if in.size == 0 && bytes.IndexByte(data[:min(len(data), binaryProbe)], 0) >= 0 {
-		return 0, nil, refuse("a binary file (unpack it if it is compressed)")
-	}
-	advance, line, err := bufio.ScanLines(data, atEOF)
-	if advance > 0 {
-		in.size += int64(advance)
-		in.unfinished = data[advance-1] != '\n'
-	}
-	if in.size > maxFile {
-		return 0, nil, errTooLarge
-	}
-	return advance, line, err
-}
-
-var (
-	// The rank labels of srun -l, Hydra's -l and Open MPI's --tag-output.
-	rankLabel = lazyRegexp(`^(?: *\d+:(?: |$)|\[\d+\](?: |$)|\[[^\]]*\]<std(?:out|err)>: ?){1,2}`)
-	colour    = lazyRegexp("\x1b\\[[0-9;]*m")
-)
-
-func (in *lineReader) next() bool {
-	if !in.scanner.Scan() {
-		if in.err = in.scanner.Err(); errors.Is(in.err, bufio.ErrTooLong) {
-			in.err = fmt.Errorf("line %d is longer than the limit of 16 MiB", in.number+1)
-		}
-		return false
-	}
-	in.number++
-	in.line = in.scanner.Bytes()
-	if bytes.IndexByte(in.line, 0x1b) >= 0 {
-		in.line = colour().ReplaceAll(in.line, nil)
-	}
-	if len(in.line) > 0 && in.line[0] != '{' && bytes.ContainsAny(in.line, ":]") {
-		in.line = in.line[len(rankLabel().Find(in.line)):]
-	}
-	return true
-}
-
-// lazyRegexp compiles on first use: every rank pays for package initialisation.
-func lazyRegexp(expr string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expr) })
 }

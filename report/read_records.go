@@ -7,6 +7,9 @@ import (
 	"fmt"
 	"runtime"
 	"sync"
+
+	jsonv2 "github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 var recordStart = lazyRegexp(`^\s*\{.*"type"\s*:\s*"(?:run|row)"`)
@@ -67,11 +70,21 @@ func decodeAll(batch []recordLine) {
 	for w := range workers {
 		wg.Go(func() {
 			for i := w * len(batch) / workers; i < (w+1)*len(batch)/workers; i++ {
-				batch[i].err = json.Unmarshal(batch[i].text, &batch[i].record)
+				batch[i].decode()
 			}
 		})
 	}
 	wg.Wait()
+}
+
+// decode uses the next version of encoding/json, which is three times as fast.
+// That stops at the first field that does not fit a row, and the present one goes
+// on, as records of other types need.
+func (l *recordLine) decode() {
+	if jsonv2.Unmarshal(l.text, &l.record, jsontext.AllowDuplicateNames(true)) != nil {
+		l.record = rowRecord{}
+		l.err = json.Unmarshal(l.text, &l.record)
+	}
 }
 
 func (r *recordReader) take(line *recordLine) error {
@@ -96,6 +109,10 @@ func (r *recordReader) take(line *recordLine) error {
 	case "end":
 		r.ensureRun()
 		r.endRun(End{line.record.Status, line.record.Reason})
+	default:
+		if line.record.Bench != "" {
+			r.warn("line %d looks like a row but has the type %q, and is skipped", line.number, excerpt(line.record.Record))
+		}
 	}
 	if err != nil {
 		return fmt.Errorf("line %d: %w", line.number, err)

@@ -29,6 +29,13 @@ func TestCutInMidLineKeepsWholeRows(t *testing.T) {
 	}
 }
 
+func TestRowOfAnotherTypeIsNotLostSilently(t *testing.T) {
+	f := mustRead(t, strings.Replace(fixture(t, "ours.jsonl"), `"row"`, `"Row"`, 1), ReadOptions{})
+	if len(f.Rows) != 1 || len(f.Warnings) != 1 {
+		t.Errorf("%+v", f)
+	}
+}
+
 // endless repeats a text for ever.
 type endless string
 
