@@ -104,7 +104,7 @@ func csvText(v reflect.Value) string {
 // inert keeps a spreadsheet from taking text for a formula.
 func inert(text string) string {
 	text = printable(text)
-	if t := strings.TrimSpace(text); t != "" && strings.Contains("=+-@", t[:1]) {
+	if t := strings.TrimSpace(text); t != "" && strings.ContainsAny(t[:1], "=+-@") {
 		return "'" + text
 	}
 	return text

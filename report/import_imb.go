@@ -48,7 +48,6 @@ func readIMB(l *toolLog) error {
 }
 
 func (b *imbLog) scanComment(i int, line string) {
-	_, value, _ := strings.Cut(line, ":")
 	if m := imbBanner().FindStringSubmatch(line); m != nil {
 		b.closeRun()
 		b.library("imb", m[1])
@@ -56,11 +55,13 @@ func (b *imbLog) scanComment(i int, line string) {
 		b.openTable(i, name)
 	} else if n, ok := strings.CutPrefix(line, "# #processes = "); ok {
 		b.base.Ranks = parseCount(n)
-	} else if strings.HasPrefix(line, "# MPI_Datatype for reductions") {
+	}
+	switch _, value, _ := strings.Cut(line, ":"); {
+	case strings.HasPrefix(line, "# MPI_Datatype for reductions"):
 		b.element = elementName(strings.TrimSpace(value))
-	} else if strings.HasPrefix(line, "# MPI_Op") {
+	case strings.HasPrefix(line, "# MPI_Op"):
 		b.op = elementName(strings.TrimSpace(value))
-	} else if strings.Contains(line, "entering MPI_Finalize") {
+	case strings.Contains(line, "entering MPI_Finalize"):
 		b.running, b.base = false, Row{}
 	}
 }

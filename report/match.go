@@ -35,13 +35,12 @@ func match(a, b []point) *matcher {
 	m := &matcher{a: a, b: b, partner: make([]int32, len(a)), taken: make([]bool, len(b)),
 		inA: sweepsOf(a), inB: sweepsOf(b), raced: map[sweep]bool{}, distances: map[[2]unique.Handle[setup]]int32{}}
 	// The rows of each key, as linked lists in the files' order; 0 ends a list.
-	heads := make(map[pointKey][2]int32, len(a))
+	groups, count := groupsOf(a, b)
+	heads := make([][2]int32, count)
 	next := [2][]int32{make([]int32, len(a)), make([]int32, len(b))}
-	for side, points := range [][]point{a, b} {
-		for i := len(points) - 1; i >= 0; i-- {
-			head := heads[points[i].key]
-			next[side][i], head[side] = head[side], int32(i+1)
-			heads[points[i].key] = head
+	for side := range groups {
+		for i, g := range slices.Backward(groups[side]) {
+			next[side][i], heads[g][side] = heads[g][side], int32(i+1)
 		}
 	}
 	var group [2][]int32
@@ -55,6 +54,27 @@ func match(a, b []point) *matcher {
 		m.matchGroup(group[0], group[1])
 	}
 	return m
+}
+
+// groupsOf numbers the keys as they come, which keeps later passes in the cache.
+func groupsOf(a, b []point) (groups [2][]int32, count int) {
+	numbers := make(map[pointKey]int32, len(a))
+	for side, points := range [][]point{a, b} {
+		groups[side] = make([]int32, len(points))
+		for i := range points {
+			if side == 1 && i < len(a) && a[i].key == b[i].key { // two runs mostly have one order
+				groups[1][i] = groups[0][i]
+				continue
+			}
+			n, ok := numbers[points[i].key]
+			if !ok {
+				n = int32(len(numbers))
+				numbers[points[i].key] = n
+			}
+			groups[side][i] = n
+		}
+	}
+	return groups, len(numbers)
 }
 
 func sweepsOf(points []point) map[sweep]bool {

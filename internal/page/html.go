@@ -83,7 +83,8 @@ func (w htmlWriter) block(b block) error {
 			return err
 		}
 		w.put("<figure>\n<figcaption><h3>%s</h3><p>%s</p></figcaption>\n<div class=\"drawing\" role=\"img\" aria-label=\"%[1]s\">", f.Title, f.Caption)
-		fmt.Fprintf(w, "%s</div>\n", svg[strings.Index(svg, "<svg"):])
+		_, element, _ := strings.Cut(svg, "<svg") // without the XML prologue
+		fmt.Fprintf(w, "<svg%s</div>\n", element)
 		defer w.put("</figure>\n")
 	}
 	if b.Sheet != nil {
