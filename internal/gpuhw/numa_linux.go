@@ -9,6 +9,8 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/halometer/halometer/internal/sysfs"
 )
 
 // PlaceNear puts untouched, page-aligned host memory on the GPU's NUMA node,
@@ -43,7 +45,7 @@ func bind(host []byte, node int) error {
 func touchFrom(host []byte, node string) error {
 	var mask big.Int
 	var near, before unix.CPUSet
-	if _, ok := mask.SetString(strings.ReplaceAll(attribute(node, "cpumap"), ",", ""), 16); !ok {
+	if _, ok := mask.SetString(strings.ReplaceAll(sysfs.Text(node, "cpumap"), ",", ""), 16); !ok {
 		return errors.New("the kernel lists no processors there")
 	}
 	for cpu := range mask.BitLen() {

@@ -4,31 +4,26 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
-	"strings"
+
+	"github.com/halometer/halometer/internal/sysfs"
 )
 
-func place(sysfs, pci string) Hardware {
+func place(root, pci string) Hardware {
 	h := Hardware{PCI: pci, NUMA: UnknownNode}
-	dir, err := filepath.EvalSymlinks(filepath.Join(sysfs, "bus/pci/devices", pci))
+	dir, err := filepath.EvalSymlinks(filepath.Join(root, "bus/pci/devices", pci))
 	if err != nil {
 		return h
 	}
-	h.NUMA, h.Cores = nodeOf(dir), attribute(dir, "local_cpulist")
+	h.NUMA, h.Cores = nodeOf(dir), sysfs.Text(dir, "local_cpulist")
 	// Where there are RDMA adapters, the other interfaces are for management.
-	if h.NICs = nearest(filepath.Join(sysfs, "class/infiniband"), dir); h.NICs == nil {
-		h.NICs = nearest(filepath.Join(sysfs, "class/net"), dir)
+	if h.NICs = nearest(filepath.Join(root, "class/infiniband"), dir); h.NICs == nil {
+		h.NICs = nearest(filepath.Join(root, "class/net"), dir)
 	}
 	return h
 }
 
-// attribute reads a sysfs file; one that is missing is empty.
-func attribute(dir, name string) string {
-	text, _ := os.ReadFile(filepath.Join(dir, name))
-	return strings.TrimSpace(string(text))
-}
-
 func nodeOf(device string) int {
-	if node, err := strconv.Atoi(attribute(device, "numa_node")); err == nil {
+	if node, err := strconv.Atoi(sysfs.Text(device, "numa_node")); err == nil {
 		return node
 	}
 	return UnknownNode
@@ -44,12 +39,7 @@ func nearest(class, gpu string) (names []string) {
 		if err != nil {
 			continue // a virtual interface
 		}
-		score := 0
-		for above := gpu; above != filepath.Dir(above); above = filepath.Dir(above) {
-			if strings.HasPrefix(dir, above+"/") {
-				score += 2
-			}
-		}
+		score := 2 * sysfs.SharedBridges(dir, gpu)
 		if nodeOf(dir) == nodeOf(gpu) {
 			score++
 		}
