@@ -5,6 +5,8 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
+
+	"github.com/halometer/halometer/internal/sysfs"
 )
 
 // nicFilter is --interface: names and subnets, any of which may match.
@@ -87,7 +89,7 @@ func chooseNIC(nics []nic, domain int, gpu *location, used map[string]int) nic {
 		if gpu == nil {
 			return []int{count(n.Domain != domain), used[n.Name]}
 		}
-		return []int{-sharedDepth(n.Path, gpu.Path), count(n.Domain != domain), used[n.Name]}
+		return []int{-sysfs.SharedBridges(n.Path, gpu.Path), count(n.Domain != domain), used[n.Name]}
 	}
 	best := slices.MinFunc(nics, func(a, b nic) int {
 		if order := compareNICs(a, b); order != 0 {
@@ -97,13 +99,4 @@ func chooseNIC(nics []nic, domain int, gpu *location, used map[string]int) nic {
 	})
 	used[best.Name] += count(best.Path != "" && best.Mbps > 0)
 	return best
-}
-
-// sharedDepth counts the folders that two paths have in common.
-func sharedDepth(a, b string) int {
-	depth := 0
-	for i := 0; i < min(len(a), len(b)) && a[i] == b[i]; i++ {
-		depth += count(a[i] == '/')
-	}
-	return depth
 }

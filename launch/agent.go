@@ -10,6 +10,8 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"github.com/halometer/halometer/internal/sysfs"
 )
 
 // ownBinary keeps working when the file is replaced or removed during a run.
@@ -220,7 +222,7 @@ func (w *ward) silence(timeout time.Duration) fault {
 	if !w.rank {
 		return fault{Site: true, What: what, Why: "its link is cut, or it is frozen or down"}
 	}
-	stat := readText(fmt.Sprintf("/proc/%d/stat", w.process.cmd.Process.Pid))
+	stat := sysfs.Text(fmt.Sprintf("/proc/%d/stat", w.process.cmd.Process.Pid))
 	state, _, _ := strings.Cut(strings.TrimSpace(stat[strings.LastIndex(stat, ")")+1:]), " ")
 	if state == "T" || state == "t" {
 		return fault{What: fmt.Sprintf("has been frozen for %v", timeout), Why: "a signal or a debugger stopped it"}

@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+
+	"github.com/halometer/halometer/internal/sysfs"
 )
 
 const unknownDomain = -1
@@ -34,17 +36,17 @@ type nic struct {
 	location
 }
 
-// sysfs is the root of the kernel's description of the hardware.
-type sysfs string
+// machine is the root of the kernel's description of the hardware.
+type machine string
 
-const thisMachine sysfs = "/sys"
+const thisMachine machine = "/sys"
 
 func describeHost(networked bool) (*hello, error) {
 	ids, err := allowedCPUs()
 	if err != nil {
 		return nil, err
 	}
-	h := &hello{Hostname: thisHost(), Boot: readText("/proc/sys/kernel/random/boot_id"), CPUs: thisMachine.cpus(ids)}
+	h := &hello{Hostname: thisHost(), Boot: sysfs.Text("/proc/sys/kernel/random/boot_id"), CPUs: thisMachine.cpus(ids)}
 	h.NetNS, _ = os.Readlink("/proc/self/ns/net") // a kernel without namespaces has only one
 	if networked {
 		h.NICs, err = listNICs()
@@ -52,9 +54,9 @@ func describeHost(networked bool) (*hello, error) {
 	return h, err
 }
 
-func (s sysfs) cpus(ids []int) []cpu {
+func (m machine) cpus(ids []int) []cpu {
 	domains := map[int]int{}
-	lists, _ := filepath.Glob(string(s) + "/devices/system/node/node*/cpulist")
+	lists, _ := filepath.Glob(string(m) + "/devices/system/node/node*/cpulist")
 	for _, list := range lists {
 		domain, _ := strconv.Atoi(strings.TrimPrefix(filepath.Base(filepath.Dir(list)), "node"))
 		for _, id := range readCPUList(list) {
@@ -63,14 +65,14 @@ func (s sysfs) cpus(ids []int) []cpu {
 	}
 	cpus := make([]cpu, len(ids))
 	for i, id := range ids {
-		siblings := readCPUList(fmt.Sprintf("%s/devices/system/cpu/cpu%d/topology/thread_siblings_list", s, id))
+		siblings := readCPUList(fmt.Sprintf("%s/devices/system/cpu/cpu%d/topology/thread_siblings_list", m, id))
 		cpus[i] = cpu{ID: id, Core: append(siblings, id)[0], Domain: domains[id]}
 	}
 	return cpus
 }
 
 func readCPUList(path string) []int {
-	numbers, _ := expandRanges(readText(path), maxHosts) // none if the file is missing or empty
+	numbers, _ := expandRanges(sysfs.Text(path), maxHosts) // none if the file is missing or empty
 	ids := make([]int, len(numbers))
 	for i, number := range numbers {
 		ids[i], _ = strconv.Atoi(number)
@@ -79,10 +81,10 @@ func readCPUList(path string) []int {
 }
 
 // pciDevice finds a device by an address as CUDA or NVML spell it.
-func (s sysfs) pciDevice(address string) *location {
+func (m machine) pciDevice(address string) *location {
 	const length = len("0000:00:00.0")
 	address = strings.ToLower(address[max(len(address)-length, 0):])
-	if place := locate(filepath.Join(string(s), "bus/pci/devices", address)); address != "" && place.Path != "" {
+	if place := locate(filepath.Join(string(m), "bus/pci/devices", address)); address != "" && place.Path != "" {
 		return &place
 	}
 	return nil
@@ -94,7 +96,7 @@ func locate(device string) location {
 		return location{Domain: unknownDomain}
 	}
 	for _, dir := range []string{path, filepath.Dir(path)} { // virtio sits one below its PCI function
-		if domain, err := strconv.Atoi(readText(dir + "/numa_node")); err == nil {
+		if domain, err := strconv.Atoi(sysfs.Text(dir + "/numa_node")); err == nil {
 			return location{domain, path}
 		}
 	}
@@ -123,7 +125,7 @@ func listNICs() ([]nic, error) {
 			continue
 		}
 		dir := filepath.Join(string(thisMachine), "class/net", in.Name)
-		mbps, _ := strconv.Atoi(readText(dir + "/speed"))
+		mbps, _ := strconv.Atoi(sysfs.Text(dir + "/speed"))
 		for _, address := range addresses {
 			prefix, err := netip.ParsePrefix(address.String())
 			if err == nil && !prefix.Addr().IsLinkLocalUnicast() {
@@ -132,10 +134,4 @@ func listNICs() ([]nic, error) {
 		}
 	}
 	return nics, nil
-}
-
-// readText returns a small file of the kernel's, or "" if there is none.
-func readText(path string) string {
-	data, _ := os.ReadFile(path)
-	return strings.TrimSpace(string(data))
 }

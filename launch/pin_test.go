@@ -13,7 +13,7 @@ import (
 
 // twoSockets has two cores on each socket, and two threads on each core.
 // Each socket has a GPU, and the first has two PCI switches with a NIC each.
-func twoSockets(t *testing.T) sysfs {
+func twoSockets(t *testing.T) machine {
 	root := t.TempDir()
 	files := map[string]string{"devices/system/node/node0/cpulist": "0-1,4-5", "devices/system/node/node1/cpulist": "2-3,6-7"}
 	for id := range 8 {
@@ -38,7 +38,7 @@ func twoSockets(t *testing.T) sysfs {
 	for path, target := range links {
 		create(path, func(path string) error { return os.Symlink(filepath.Join(root, target), path) })
 	}
-	return sysfs(root)
+	return machine(root)
 }
 
 func TestPinning(t *testing.T) {

@@ -13,6 +13,7 @@ import (
 	"github.com/halometer/halometer/cuda"
 	"github.com/halometer/halometer/fabric"
 	"github.com/halometer/halometer/fabric/ucx"
+	"github.com/halometer/halometer/internal/sysfs"
 	"github.com/halometer/halometer/report"
 )
 
@@ -89,8 +90,7 @@ func linkRate(nic string) float64 {
 	if _, err := os.Stat("/sys/class/net/" + nic + "/device"); err != nil {
 		return 0
 	}
-	text, _ := os.ReadFile("/sys/class/net/" + nic + "/speed")
-	megabits, _ := strconv.ParseFloat(strings.TrimSpace(string(text)), 64)
+	megabits, _ := strconv.ParseFloat(sysfs.Text("/sys/class/net", nic, "speed"), 64)
 	return max(megabits, 0) * 1e6 / 8
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/halometer/halometer/cuda"
 	"github.com/halometer/halometer/cuda/nccl"
 	"github.com/halometer/halometer/fabric/ucx"
+	"github.com/halometer/halometer/internal/sysfs"
 )
 
 // facts is what can be read off a host, with no judgement.
@@ -84,9 +85,9 @@ func listGPUs() ([]cuda.Info, error) {
 
 func readKernel(root string) facts {
 	f := facts{
-		kernel:     text(root, "proc/sys/kernel/osrelease"),
-		ptrace:     text(root, "proc/sys/kernel/yama/ptrace_scope"),
-		openDriver: strings.Contains(text(root, "proc/driver/nvidia/version"), "Open Kernel Module"),
+		kernel:     sysfs.Text(root, "proc/sys/kernel/osrelease"),
+		ptrace:     sysfs.Text(root, "proc/sys/kernel/yama/ptrace_scope"),
+		openDriver: strings.Contains(sysfs.Text(root, "proc/driver/nvidia/version"), "Open Kernel Module"),
 	}
 	if proc, err := procfs.NewFS(filepath.Join(root, "proc")); err == nil {
 		f.cpuModel, f.cpus = readProcessors(proc)
@@ -94,17 +95,17 @@ func readKernel(root string) facts {
 			f.memory = *memory.MemTotalBytes
 		}
 	}
-	_, chosen, _ := strings.Cut(text(root, "sys/kernel/mm/transparent_hugepage/enabled"), "[")
+	_, chosen, _ := strings.Cut(sysfs.Text(root, "sys/kernel/mm/transparent_hugepage/enabled"), "[")
 	f.hugePages, _, _ = strings.Cut(chosen, "]")
 	for _, path := range glob(root, "sys/devices/system/cpu/cpu*/cpufreq/scaling_governor") {
-		if governor := text(path); governor != "" && !slices.Contains(f.governors, governor) {
+		if governor := sysfs.Text(path); governor != "" && !slices.Contains(f.governors, governor) {
 			f.governors = append(f.governors, governor)
 		}
 	}
 	for _, dir := range glob(root, "sys/class/infiniband/*/ports/*") {
-		_, state, _ := strings.Cut(text(dir, "state"), ": ")
+		_, state, _ := strings.Cut(sysfs.Text(dir, "state"), ": ")
 		name := filepath.Base(filepath.Dir(filepath.Dir(dir))) + ":" + filepath.Base(dir)
-		f.ports = append(f.ports, port{name, state, text(dir, "rate"), text(dir, "link_layer")})
+		f.ports = append(f.ports, port{name, state, sysfs.Text(dir, "rate"), sysfs.Text(dir, "link_layer")})
 	}
 	for _, device := range glob(root, "dev/infiniband/uverbs*") {
 		if file, err := os.OpenFile(device, os.O_RDWR, 0); err == nil {
@@ -123,16 +124,10 @@ func readLink(root string, in net.Interface) link {
 	l := link{name: in.Name, mtu: in.MTU}
 	dir := filepath.Join(root, "sys/class/net", in.Name)
 	if _, err := os.Stat(filepath.Join(dir, "device")); err == nil { // a virtual one's speed limits nothing
-		mbps, _ := strconv.Atoi(text(dir, "speed"))
+		mbps, _ := strconv.Atoi(sysfs.Text(dir, "speed"))
 		l.mbps = max(mbps, 0)
 	}
 	return l
-}
-
-// text returns a small file, or "" if it cannot be read.
-func text(path ...string) string {
-	data, _ := os.ReadFile(filepath.Join(path...))
-	return strings.TrimSpace(string(data))
 }
 
 func glob(root, pattern string) []string {

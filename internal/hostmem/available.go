@@ -2,13 +2,14 @@ package hostmem
 
 import (
 	"errors"
-	"os"
 	"path"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/prometheus/procfs"
+
+	"github.com/halometer/halometer/internal/sysfs"
 )
 
 // Available returns the bytes that the processes of this job may still take
@@ -51,8 +52,8 @@ func available(proc, cgroups string) (int64, error) {
 func headroom(root, group, limitFile string, counters ...string) int64 {
 	least := int64(1<<63 - 1)
 	for dir := path.Join("/", group); ; dir = path.Dir(dir) {
-		if limit, err := strconv.ParseInt(strings.TrimSpace(read(root, dir, limitFile)), 10, 64); err == nil {
-			for line := range strings.Lines(read(root, dir, "memory.stat")) {
+		if limit, err := strconv.ParseInt(sysfs.Text(root, dir, limitFile), 10, 64); err == nil {
+			for line := range strings.Lines(sysfs.Text(root, dir, "memory.stat")) {
 				if name, value, _ := strings.Cut(strings.TrimSpace(line), " "); slices.Contains(counters, name) {
 					used, _ := strconv.ParseInt(value, 10, 64)
 					limit -= used
@@ -64,10 +65,4 @@ func headroom(root, group, limitFile string, counters ...string) int64 {
 			return least
 		}
 	}
-}
-
-// read returns nothing for a file that is absent, which sets no limit.
-func read(elements ...string) string {
-	data, _ := os.ReadFile(path.Join(elements...))
-	return string(data)
 }
