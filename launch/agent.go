@@ -11,6 +11,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/halometer/halometer/internal/hostmem"
 	"github.com/halometer/halometer/internal/sysfs"
 )
 
@@ -70,6 +71,9 @@ func (a *agent) report(slot int, f fault) {
 func (a *agent) host(s site, withNICs bool) {
 	a.slot = s.Slot
 	h, err := describeHost(withNICs)
+	if free, unknown := hostmem.Available(); err == nil && unknown == nil {
+		_, err = hostmem.AfterStarting(s.Ranks, free)
+	}
 	if err == nil && a.terms.Networked {
 		err = a.openProbePort(h)
 	}

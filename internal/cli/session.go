@@ -106,7 +106,9 @@ func (s *session) fitHere(rows []report.Row, site bench.Site) error {
 	if err != nil {
 		return nil // the ranks will say why
 	}
-	err = bench.Fit(bench.Largest(rows), site.Ranks(), free, site.Hosts[0])
+	if free, err = hostmem.AfterStarting(site.Ranks(), free); err == nil {
+		err = bench.Fit(bench.Largest(rows), site.Ranks(), free, site.Hosts[0])
+	}
 	if err != nil && s.flags.dryRun {
 		s.log.Warn().Msg(err.Error())
 		return nil

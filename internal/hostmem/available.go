@@ -2,6 +2,7 @@ package hostmem
 
 import (
 	"errors"
+	"fmt"
 	"path"
 	"slices"
 	"strconv"
@@ -10,12 +11,27 @@ import (
 	"github.com/prometheus/procfs"
 
 	"github.com/halometer/halometer/internal/sysfs"
+	"github.com/halometer/halometer/internal/units"
 )
 
 // Available returns the bytes that the processes of this job may still take
 // on this host: the kernel's estimate, or less if a control group, such as a
 // container's or a batch job's, sets a limit.
 func Available() (int64, error) { return available("/proc", "/sys/fs/cgroup") }
+
+// processBytes is the least private memory that a rank's process takes.
+const processBytes = 4 << 20
+
+// AfterStarting returns what will be left of free bytes once so many ranks
+// run. A slip of the finger in a rank count must not bring a host down.
+func AfterStarting(ranks int, free int64) (int64, error) {
+	need := int64(ranks) * processBytes
+	if need > free {
+		return 0, fmt.Errorf("%d ranks need %s before any buffer, and the host has %s free: start fewer ranks there",
+			ranks, units.RoughSize(float64(need)), units.RoughSize(float64(free)))
+	}
+	return free - need, nil
+}
 
 func available(proc, cgroups string) (int64, error) {
 	fs, err := procfs.NewFS(proc)

@@ -7,6 +7,15 @@ import (
 	"testing"
 )
 
+func TestProcessesTakeMemoryToo(t *testing.T) {
+	if left, err := AfterStarting(2, 100<<20); err != nil || left != 92<<20 {
+		t.Errorf("two ranks leave %d, %v", left, err)
+	}
+	if _, err := AfterStarting(26, 100<<20); err == nil {
+		t.Error("26 ranks fit in 100 MiB")
+	}
+}
+
 func TestTheTightestLimitCounts(t *testing.T) {
 	for name, c := range map[string]struct {
 		files map[string]string
