@@ -30,6 +30,9 @@ func ParseSize(text string) (int64, error) {
 	if parts == nil {
 		return 0, fmt.Errorf("%q is not a size: write a number with B, KiB, MiB, GiB, KB, MB or GB", text)
 	}
+	if parts[1] != "" && !strings.ContainsAny(strings.ToUpper(text), "KMGTPE") {
+		return 0, fmt.Errorf("%q is not a whole number of bytes: add a unit such as KiB or MB", text)
+	}
 	spelled := text
 	if parts[2] != "" {
 		spelled += "i"
@@ -66,6 +69,10 @@ func ParseRate(text string) (float64, error) {
 	parts := rateSyntax.FindStringSubmatch(strings.TrimSpace(text))
 	if parts == nil {
 		return 0, fmt.Errorf("%q is not a rate: write a number with a unit such as GB/s, MB/s or Gbit/s", text)
+	}
+	if parts[3] == "b" && strings.ContainsAny(parts[2], "mgtp") { // typed with no care for case
+		prefix := strings.ToUpper(parts[2][:1]) + parts[2][1:]
+		return 0, fmt.Errorf("%q could be bytes or bits: write %sB/s or %[2]sbit/s", text, prefix)
 	}
 	number, err := strconv.ParseFloat(parts[1], 64)
 	if err != nil {

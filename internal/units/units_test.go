@@ -25,6 +25,8 @@ func TestBadSizesNameTheCause(t *testing.T) {
 	for text, want := range map[string]string{
 		"6XB":                     `"6XB" is not a size`,
 		"-1":                      `"-1" is not a size`,
+		"1.5":                     "not a whole number of bytes",
+		"4.096B":                  "not a whole number of bytes",
 		"8,":                      `"" is not a size`,
 		"99999999999999999999GiB": "too large",
 		"8EiB":                    "too large",
@@ -59,7 +61,7 @@ func TestRates(t *testing.T) {
 			t.Errorf("%q gives %v, %v; want %v", text, got, err, want)
 		}
 	}
-	for _, text := range []string{"25", "25GB", "-1GB/s", "1e999GB/s", "1e305PB/s"} {
+	for _, text := range []string{"25", "25GB", "25gb/s", "100mbps", "-1GB/s", "1e999GB/s", "1e305PB/s"} {
 		if got, err := ParseRate(text); err == nil {
 			t.Errorf("%q gives %v", text, got)
 		}
