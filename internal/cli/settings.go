@@ -18,20 +18,24 @@ import (
 // applySettings gives each flag that the command line leaves out its value
 // from HALOMETER_FLAG_NAME, or else from the configuration file.
 func applySettings(cmd *cobra.Command, file string) error {
-	v := viper.New()
-	v.SetEnvPrefix("halometer")
-	v.SetEnvKeyReplacer(strings.NewReplacer("-", "_"))
-	v.AutomaticEnv()
+	environment, v := fromEnvironment(), fromEnvironment()
 	if err := readConfig(v, cmp.Or(file, v.GetString("config")), cmd.Root()); err != nil {
 		return err
 	}
 
 	flags := cmd.Flags()
-	var typed []string
-	flags.Visit(func(f *pflag.Flag) { typed = append(typed, f.Name) })
+	strength := map[string]int{} // of the source that gives each flag
+	flags.VisitAll(func(f *pflag.Flag) {
+		switch {
+		case f.Changed:
+			strength[f.Name] = 2
+		case environment.IsSet(f.Name):
+			strength[f.Name] = 1
+		}
+	})
 	var errs []error
 	flags.VisitAll(func(f *pflag.Flag) {
-		overruled := slices.ContainsFunc(f.Annotations[rivalsKey], func(name string) bool { return slices.Contains(typed, name) })
+		overruled := slices.ContainsFunc(f.Annotations[rivalsKey], func(name string) bool { return strength[name] > strength[f.Name] })
 		if f.Changed || overruled || !v.IsSet(f.Name) {
 			return
 		}
@@ -51,10 +55,18 @@ func applySettings(cmd *cobra.Command, file string) error {
 	return cmp.Or(errs...)
 }
 
+func fromEnvironment() *viper.Viper {
+	v := viper.New()
+	v.SetEnvPrefix("halometer")
+	v.SetEnvKeyReplacer(strings.NewReplacer("-", "_"))
+	v.AutomaticEnv()
+	return v
+}
+
 const rivalsKey = "rivals"
 
-// rivals marks flags that are different ways to say one thing. Typing one
-// overrules a setting of the others.
+// rivals marks flags that are different ways to say one thing. One of them
+// overrules the others where those come from a weaker source.
 func rivals(flags *pflag.FlagSet, names ...string) {
 	for _, name := range names {
 		f := flags.Lookup(name)
@@ -77,7 +89,8 @@ func readConfig(v *viper.Viper, file string, root *cobra.Command) error {
 		if optional && (errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission)) {
 			return nil
 		}
-		return fmt.Errorf("configuration file %s: %w", file, err)
+		oneLine := strings.Join(strings.Fields(err.Error()), " ")
+		return fmt.Errorf(`configuration file %s: %s; it should hold lines such as "ranks: 4"`, file, oneLine)
 	}
 	for _, key := range v.AllKeys() {
 		if !anyCommandHas(root, key) {
