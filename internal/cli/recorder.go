@@ -28,11 +28,12 @@ type recorder struct {
 	rows    int
 	failed  []report.Row
 	blamed  []report.Finding
+	judged  map[[2]int]bool // by step and expectation: it has met a row
 	refusal error
 }
 
 func (s *session) newRecorder(out report.Writer, placement *launch.Placement) *recorder {
-	r := &recorder{session: s, out: out, placement: placement}
+	r := &recorder{session: s, out: out, placement: placement, judged: map[[2]int]bool{}}
 	total := 0
 	for _, step := range s.steps {
 		total += len(step.rows)
@@ -135,8 +136,11 @@ func wrote(err error) error {
 }
 
 func (r *recorder) row(row report.Row) error {
-	for _, e := range r.steps[r.step].expect {
-		e.Judge(&row)
+	for i, e := range r.steps[r.step].expect {
+		if e.Covers(row) {
+			r.judged[[2]int{r.step, i}] = true
+			e.Judge(&row)
+		}
 	}
 	if r.rows++; row.Status == report.Failed {
 		r.failed = append(r.failed, row)
@@ -144,12 +148,33 @@ func (r *recorder) row(row report.Row) error {
 	return r.out.Row(row)
 }
 
+// unjudged fails a run in which an expectation met no row. The plan cannot
+// rule that out: a GPU's steps fit their sizes to its memory.
+func (r *recorder) unjudged() error {
+	for s, step := range r.steps {
+		for i, e := range step.expect {
+			if !r.flags.dryRun && !r.judged[[2]int{s, i}] {
+				return step.locate(fmt.Errorf("no row that was measured meets the expectation on line %d: check its case and bytes against the rows", e.Line))
+			}
+		}
+	}
+	return nil
+}
+
+// Write passes on a line of the ranks' output, which must not land on the bar.
+func (r *recorder) Write(line []byte) (int, error) {
+	if r.bar != nil {
+		_ = r.bar.Clear()
+	}
+	return r.stderr.Write(line)
+}
+
 // finish writes the end record, and returns the command's error.
 func (r *recorder) finish(err error) error {
 	if r.bar != nil {
 		_ = r.bar.Finish()
 	}
-	err = cmp.Or(r.refusal, err, verdict(r.failed, r.rows, r.blamed))
+	err = cmp.Or(r.refusal, err, verdict(r.failed, r.rows, r.blamed), r.unjudged())
 	if !r.begun {
 		if r.flags.output.file == "" && r.flags.output.format != string(report.JSONL) {
 			return err // nobody needs a heading for no rows

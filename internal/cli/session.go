@@ -122,5 +122,5 @@ func (s *session) launch(ctx context.Context, placement *launch.Placement, r *re
 		return err
 	}
 	s.log.Debug().Int("ranks", len(placement.Hosts)).Str("launcher", placement.Launcher).Msg("starting")
-	return launchError(placement.Run(ctx, launch.Job{Spec: spec, Receive: r.receive, Stderr: s.stderr}))
+	return launchError(placement.Run(ctx, launch.Job{Spec: spec, Receive: r.receive, Stderr: r}))
 }
