@@ -58,7 +58,7 @@ func Read(r io.Reader) (Suite, error) {
 	if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 		return Suite{}, errNoSteps
 	} else if err != nil {
-		return Suite{}, err
+		return Suite{}, fmt.Errorf("%w; a suite is plain YAML, indented with spaces and not tabs", err)
 	}
 	if err := decoder.Decode(&second); !errors.Is(err, io.EOF) && (err != nil || second.Content[0].Tag != "!!null") {
 		return Suite{}, errors.New("it goes on after a line of ---: put all steps in one list")

@@ -49,6 +49,7 @@ func TestErrorsNameTheLine(t *testing.T) {
 		"- run: halo\n  expect: {speed: 1}":    `line 2: unknown key "speed"`,
 		"- run: halo\n  expect: {max-time: 5}": `line 2: "5" is not a time`,
 		"- run: halo\n---\n- run: p2p":         "one list",
+		"steps:\n\t- run: halo":                "not tabs",
 		"- run: [":                             "line 1",
 		strings.Repeat("#", maxBytes+1):        "larger than",
 	} {
