@@ -113,9 +113,12 @@ func (c *coordinator) keepReachable() error {
 }
 
 func (c *coordinator) unreachable(p path) error {
-	return c.failure(p.to.slots[0], fmt.Sprintf(
-		"%s cannot be reached from %s: it has %s, and %s has %s; check routes and firewalls, or choose with --interface",
-		c.nodeName(p.to), p.from.name, listOf(p.to.hello.NICs), p.from.name, listOf(p.from.hello.NICs)))
+	remedy := "check routes and firewalls, or choose with --interface"
+	if chosen := c.placement.config.Interface; chosen != "" {
+		remedy = "no address that --interface " + chosen + " allows leads there: choose another, or check routes and firewalls"
+	}
+	return c.failure(p.to.slots[0], fmt.Sprintf("%s cannot be reached from %s: it has %s, and %s has %s; %s",
+		c.nodeName(p.to), p.from.name, listOf(p.to.hello.NICs), p.from.name, listOf(p.from.hello.NICs), remedy))
 }
 
 func (c *coordinator) members() []fabric.Member {

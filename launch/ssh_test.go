@@ -170,7 +170,7 @@ func TestAddresses(t *testing.T) {
 		}
 	}
 	with("ib7").fails(2, "ib7", "node1", "eth0 (10.77.0.1/24)", "docker0")
-	with("docker0").fails(1, "cannot be reached", "--interface")
+	with("docker0").fails(1, "cannot be reached", "--interface docker0")
 }
 
 func TestRemoteFaults(t *testing.T) {
