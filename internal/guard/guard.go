@@ -13,6 +13,8 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"sync/atomic"
+	"syscall"
 	"time"
 )
 
@@ -27,6 +29,8 @@ var ErrRefused = errors.New("the other side does not hold this job's token")
 type Listener struct {
 	tcp      *net.TCPListener
 	admitted chan *net.TCPConn
+	starved  chan error
+	pending  atomic.Int64 // connections that are neither dropped nor accepted yet
 	ctx      context.Context
 	stop     context.CancelFunc
 }
@@ -41,23 +45,32 @@ func Listen(address string, token []byte) (*Listener, error) {
 		stop()
 		return nil, err
 	}
-	l := &Listener{tcp: tcp.(*net.TCPListener), admitted: make(chan *net.TCPConn), ctx: ctx, stop: stop}
+	l := &Listener{tcp: tcp.(*net.TCPListener), admitted: make(chan *net.TCPConn), starved: make(chan error), ctx: ctx, stop: stop}
 	go l.serve(token)
 	return l, nil
 }
 
 func (l *Listener) serve(token []byte) {
 	for l.ctx.Err() == nil {
+		strangers := l.pending.Load() > 0 // whose descriptors will come back
 		conn, err := l.tcp.AcceptTCP()
-		if err != nil {
-			time.Sleep(time.Millisecond) // out of descriptors, or closed
+		if err == nil {
+			l.pending.Add(1)
+			go l.admit(conn, token)
 			continue
 		}
-		go l.admit(conn, token)
+		if errors.Is(err, syscall.EMFILE) && !strangers {
+			select {
+			case l.starved <- fmt.Errorf("%w; raise the hard limit of ulimit -n", err):
+			default: // nobody waits for a connection
+			}
+		}
+		time.Sleep(time.Millisecond)
 	}
 }
 
 func (l *Listener) admit(conn *net.TCPConn, token []byte) {
+	defer l.pending.Add(-1)
 	ctx, cancel := context.WithTimeout(l.ctx, patience)
 	defer cancel()
 	if prove(ctx, conn, token, "listener", "dialer") != nil {
@@ -70,11 +83,14 @@ func (l *Listener) admit(conn *net.TCPConn, token []byte) {
 	}
 }
 
-// Accept returns the next admitted connection, unless ctx ends first.
+// Accept returns the next admitted connection, unless ctx ends first or this
+// process has used up its descriptors.
 func (l *Listener) Accept(ctx context.Context) (*net.TCPConn, error) {
 	select {
 	case conn := <-l.admitted:
 		return conn, nil
+	case err := <-l.starved:
+		return nil, err
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)
 	case <-l.ctx.Done():
