@@ -148,7 +148,7 @@ func (n *NCCL) sweep(site Site, op plan.Op, how plan.Reduction) (cases []ncclCas
 		} else if next, err = ncclCollective(site, n.collective(site, op, size, how), how); err != nil {
 			return nil, err
 		}
-		// Small sizes may round up to the same one.
+		// Sizes may round to the same one.
 		if len(cases) == 0 || cases[len(cases)-1].row.Bytes != next.row.Bytes {
 			cases = append(cases, next)
 		}

@@ -1,7 +1,6 @@
 package bench
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/halometer/halometer/comm/plan"
@@ -62,16 +61,15 @@ func ncclCollective(site Site, c plan.Collective, how plan.Reduction) (ncclCase,
 		return ncclCase{}, err
 	}
 	row, ranks := site.Row(report.NCCL, string(c.Op)), int64(site.Ranks())
-	unit := int64(1)
+	size := c.Bytes
 	switch c.Op {
 	case plan.OpAllgather, plan.OpAlltoall:
-		unit = ranks
+		size = ranks * ncclBlock(c.Bytes, ranks, 1)
 	case plan.OpReduceScatter:
-		unit = ranks * how.Type.Size()
+		size = ranks * ncclBlock(c.Bytes, ranks, how.Type.Size())
 	}
-	if rest := c.Bytes % unit; rest != 0 {
-		row.Notes = []string{fmt.Sprintf("rounded up to a multiple of %d bytes, since NCCL needs equal blocks", unit)}
-		c.Bytes += unit - rest
+	if size != c.Bytes {
+		row.Notes, c.Bytes = []string{"the size is rounded, since NCCL needs equal blocks and is slower on unaligned ones"}, size
 	}
 	made, block := ncclCase{input: c.Bytes, output: c.Bytes}, c.Bytes/ranks
 	made.row, made.contents = describeCollective(row, c, how)
@@ -94,6 +92,17 @@ func ncclCollective(site Site, c plan.Collective, how plan.Reduction) (ncclCase,
 		return []nccl.Call{call}
 	}
 	return made, nil
+}
+
+// ncclBlock returns one rank's share of a size. As in nccl-tests it is rounded
+// down to NCCL's widest load, so that every block is aligned. Where that would
+// leave nothing, it is rounded up to whole elements.
+func ncclBlock(size, ranks, element int64) int64 {
+	const widestLoad = 16
+	if block := size / ranks; block >= widestLoad {
+		return block - block%widestLoad
+	}
+	return (size + ranks*element - 1) / (ranks * element) * element
 }
 
 func wholeFrom(rank int, size int64) []plan.Part {

@@ -3,6 +3,7 @@
 package cli_test
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"os"
@@ -54,9 +55,9 @@ func TestNCCLDrivesSeveralGPUsInGroups(t *testing.T) {
 	if got := strings.Join(events, ", "); got != "device 3, device 1, device 2, destroy 0, destroy 1, destroy 2" {
 		t.Errorf("the library saw %s", got)
 	}
-	rounded := map[string]int64{"allgather": 1002, "alltoall": 1002, "reduce-scatter": 1008}
+	rounded := map[string]int64{"allgather": 960, "alltoall": 960, "reduce-scatter": 960}
 	for _, row := range result.Verified(ncclRows) {
-		if want, isRounded := rounded[row.Case]; row.Ranks != 3 || row.Bytes != max(want, 1000) || isRounded != (len(row.Notes) == 1) {
+		if want, isRounded := rounded[row.Case]; row.Ranks != 3 || row.Bytes != cmp.Or(want, 1000) || isRounded != (len(row.Notes) == 1) {
 			t.Errorf("row %+v", row)
 		}
 		if row.Case == "allreduce" && math.Abs(row.BusBytesPerS*row.Median-4000.0/3) > 1e-6 {
@@ -75,6 +76,28 @@ func TestNCCLDrivesSeveralGPUsInGroups(t *testing.T) {
 	if result, _ = fake.run("-n 1 --op sendrecv --buffers in-place --sizes 8"); len(result.Rows) != 1 || result.Rows[0].Status != report.Waived || result.Exit != 0 {
 		t.Errorf("sendrecv in place gave %+v", result)
 	}
+}
+
+func TestNCCLRoundsBlocksAsNCCLTestsDoes(t *testing.T) {
+	for op, want := range map[string][]int64{
+		"allgather":      {0, 12, 18, 96, 1048512},
+		"alltoall":       {0, 12, 18, 96, 1048512},
+		"reduce-scatter": {0, 48, 96, 1048512},
+		"allreduce":      {0, 8, 16, 96, 104, 1 << 20},
+	} {
+		var got []int64
+		for _, row := range clitest.Run(t, "nccl -n 6 --dry-run --buffers out-of-place --sizes 0,8,16,96,104,1MiB --op "+op).Rows {
+			got = append(got, row.Bytes)
+		}
+		if !slices.Equal(got, want) {
+			t.Errorf("%s has sizes %v, want %v", op, got, want)
+		}
+	}
+}
+
+func TestNCCLTakesEmptyAndTinyBuffers(t *testing.T) {
+	result, _ := newFakeNCCL(t).run("--devices 0,1,2 --op allreduce,broadcast,reduce,allgather,reduce-scatter,alltoall,sendrecv --sizes 0,8")
+	result.Verified(2 * (ncclRows - 1))
 }
 
 func TestNCCLFailsRowsWithAWrongByte(t *testing.T) {
