@@ -31,32 +31,38 @@ func seedOf(site lattice.Coord, thing int) uint64 {
 // draw returns vector k of a seed. Its parts are odd multiples of 2⁻¹⁶ between
 // -1 and 1, so projecting a spinor is exact in single precision too, and a face
 // can be verified to the last bit.
-func draw(seed uint64, k int) (v colour) {
+//
+// Go keeps no array in registers, so this and link work on loose numbers: they
+// are most of the time that setting up and verifying take.
+func draw(seed uint64, k int) (v0, v1, v2 complex128) {
 	re, im := pattern.Word(seed, uint64(2*k)), pattern.Word(seed, uint64(2*k+1))
-	for c := range v {
-		v[c] = complex((float64(int16(re>>(16*c)))+0.5)/(1<<15), (float64(int16(im>>(16*c)))+0.5)/(1<<15))
-	}
-	return v
+	part := func(bits uint64) float64 { return float64(2*int64(int16(bits))+1) / (1 << 16) }
+	return complex(part(re), part(im)), complex(part(re>>16), part(im>>16)), complex(part(re>>32), part(im>>32))
 }
 
 func (s seeded) spinor(site lattice.Coord) (psi spinor) {
 	seed := seedOf(site, s.salt*(lattice.Dims+1)+lattice.Dims)
 	for spin := range psi {
-		psi[spin] = draw(seed, spin)
+		psi[spin][0], psi[spin][1], psi[spin][2] = draw(seed, spin)
 	}
 	return psi
 }
 
 // link returns a matrix of SU(3): two orthonormal rows and their conjugate cross product.
-func (s seeded) link(site lattice.Coord, mu int) (u matrix) {
+func (s seeded) link(site lattice.Coord, mu int) matrix {
 	seed := seedOf(site, s.salt*(lattice.Dims+1)+mu)
-	a, b := draw(seed, 0).unit(), draw(seed, 1)
-	b = b.plus(-a.dot(b), a).unit()
-	u[0], u[1] = a, b
-	for c := range u[2] {
-		u[2][c] = cmplx.Conj(a[(c+1)%3]*b[(c+2)%3] - a[(c+2)%3]*b[(c+1)%3])
-	}
-	return u
+	a0, a1, a2 := unit(draw(seed, 0))
+	b0, b1, b2 := draw(seed, 1)
+	along := cmplx.Conj(a0)*b0 + cmplx.Conj(a1)*b1 + cmplx.Conj(a2)*b2
+	b0, b1, b2 = unit(b0-along*a0, b1-along*a1, b2-along*a2)
+	return matrix{{a0, a1, a2}, {b0, b1, b2}, {cmplx.Conj(a1*b2 - a2*b1), cmplx.Conj(a2*b0 - a0*b2), cmplx.Conj(a0*b1 - a1*b0)}}
+}
+
+// unit scales a vector to length 1.
+func unit(v0, v1, v2 complex128) (u0, u1, u2 complex128) {
+	square := func(z complex128) float64 { return real(z)*real(z) + imag(z)*imag(z) }
+	scale := complex(1/math.Sqrt(square(v0)+square(v1)+square(v2)), 0)
+	return scale * v0, scale * v1, scale * v2
 }
 
 // dot returns the inner product, with v conjugated.
@@ -69,13 +75,11 @@ func (v colour) plus(z complex128, w colour) colour {
 	return colour{v[0] + z*w[0], v[1] + z*w[1], v[2] + z*w[2]}
 }
 
-func (v colour) unit() colour { return colour{}.plus(complex(1/math.Sqrt(real(v.dot(v))), 0), v) }
-
-func (u *matrix) times(v colour) (w colour) {
+// addProduct adds u·w to v.
+func (v *colour) addProduct(u *matrix, w *colour) {
 	for row := range u {
-		w[row] = u[row][0]*v[0] + u[row][1]*v[1] + u[row][2]*v[2]
+		v[row] += u[row][0]*w[0] + u[row][1]*w[1] + u[row][2]*w[2]
 	}
-	return w
 }
 
 func (u *matrix) adjoint() (a matrix) {

@@ -103,8 +103,8 @@ func (o *operator) makeFields(sources []int32) (err error) {
 		c := own.coord(int(o.order[i]))
 		for dir := range lattice.Direction(lattice.Directions) {
 			u := o.transport(o.fields, c, dir)
-			for k := range linkReals / 2 {
-				o.put(record, int(dir)*linkReals/2+k, u[k/3][k%3])
+			for row := range u {
+				record = put(record, size, u[row][:])
 			}
 		}
 	})
@@ -142,21 +142,17 @@ func (o *operator) makeTables(sources []int32) (err error) {
 	return err
 }
 
-// put sets complex number k of a record.
-func (p *patch) put(record []byte, k int, z complex128) {
-	if p.Precision.RealBytes() == 4 {
-		view[complex64](record)[k] = complex64(z)
+// put writes numbers, with reals of a size, to the start of a record. It
+// returns the rest.
+func put(record []byte, size int, numbers []complex128) []byte {
+	if size == 4 {
+		for k, z := range numbers {
+			view[complex64](record)[k] = complex64(z)
+		}
 	} else {
-		view[complex128](record)[k] = z
+		copy(view[complex128](record), numbers)
 	}
-}
-
-// get is the inverse of put.
-func (p *patch) get(record []byte, k int) complex128 {
-	if p.Precision.RealBytes() == 4 {
-		return complex128(view[complex64](record)[k])
-	}
-	return view[complex128](record)[k]
+	return record[2*size*len(numbers):]
 }
 
 // component says which spin and colour complex number k of a spinor's record is.
@@ -164,16 +160,23 @@ func component(k int) (spin, colour int) { return k/6*2 + k%2, k % 6 / 2 }
 
 // putSpinor fills a record with a spinor or, if it is half as long, its upper half.
 func (p *patch) putSpinor(record []byte, psi *spinor) {
-	for k := range len(record) / (2 * p.Precision.RealBytes()) {
+	var numbers [spinorReals / 2]complex128
+	for k := range numbers {
 		spin, c := component(k)
-		p.put(record, k, psi[spin][c])
+		numbers[k] = psi[spin][c]
 	}
+	size := p.Precision.RealBytes()
+	put(record, size, numbers[:len(record)/(2*size)])
 }
 
 func (p *patch) getSpinor(record []byte) (psi spinor) {
+	single := p.Precision == lattice.Single
 	for k := range spinorReals / 2 {
-		spin, c := component(k)
-		psi[spin][c] = p.get(record, k)
+		if spin, c := component(k); single {
+			psi[spin][c] = complex128(view[complex64](record)[k])
+		} else {
+			psi[spin][c] = view[complex128](record)[k]
+		}
 	}
 	return psi
 }

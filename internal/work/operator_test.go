@@ -67,7 +67,9 @@ func (psi spinor) gamma5() spinor { return psi.gamma(3).gamma(2).gamma(1).gamma(
 
 func (psi spinor) rotated(g matrix) spinor {
 	for spin := range psi {
-		psi[spin] = g.times(psi[spin])
+		v := psi[spin]
+		psi[spin] = colour{}
+		psi[spin].addProduct(&g, &v)
 	}
 	return psi
 }

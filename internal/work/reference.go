@@ -21,7 +21,10 @@ var gamma = [lattice.Dims][4]struct {
 // projected returns (1-γ)ψ for a direction that goes down, and (1+γ)ψ for one that goes up.
 func projected(psi *spinor, dir lattice.Direction) (out spinor) {
 	for spin, entry := range &gamma[dir.Dim()] {
-		out[spin] = psi[spin].plus(complex(float64(dir.Step()), 0)*entry.value, psi[entry.column])
+		z := complex(float64(dir.Step()), 0) * entry.value
+		for c := range out[spin] {
+			out[spin][c] = psi[spin][c] + z*psi[entry.column][c]
+		}
 	}
 	return out
 }
@@ -46,8 +49,9 @@ func (p *patch) transport(f fields, c lattice.Coord, dir lattice.Direction) matr
 func (p *patch) reference(f fields, c lattice.Coord) (sum spinor) {
 	for dir := range lattice.Direction(lattice.Directions) {
 		u, psi := p.transport(f, c, dir), f.spinor(p.global(upstream(c, dir)))
-		for spin, v := range projected(&psi, dir) {
-			sum[spin] = sum[spin].plus(1, u.times(v))
+		psi = projected(&psi, dir)
+		for spin := range sum {
+			sum[spin].addProduct(&u, &psi[spin])
 		}
 	}
 	return sum
