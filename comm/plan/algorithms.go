@@ -21,9 +21,6 @@ func Ops() []Op {
 	return []Op{OpBarrier, OpAllreduce, OpReduce, OpBroadcast, OpAllgather, OpReduceScatter, OpAlltoall}
 }
 
-// ParseOp reads the name of an operation, in any case.
-func ParseOp(s string) (Op, error) { return parseName("operation", s, Ops()) }
-
 // Reduces reports whether the operation combines elements.
 func (op Op) Reduces() bool { return op == OpAllreduce || op == OpReduce || op == OpReduceScatter }
 

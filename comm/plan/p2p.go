@@ -61,14 +61,6 @@ func (t PointToPoint) InFlight() int {
 	return t.Window
 }
 
-// Messages returns how many messages of Bytes all pairs send in one run.
-func (t PointToPoint) Messages() int {
-	if t.bothWays() {
-		return 2 * len(t.Pairs) * t.InFlight()
-	}
-	return len(t.Pairs) * t.InFlight()
-}
-
 func (t PointToPoint) bothWays() bool { return t.Test == Latency || t.Test == Bidirectional }
 
 // slots returns how many buffers the messages of a window take turns in.

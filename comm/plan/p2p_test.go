@@ -29,8 +29,12 @@ func TestEveryTestOnAnyPairs(t *testing.T) {
 				sent += bytesOf(p.Round(rank, i).Sends)
 			}
 		}
-		if sent != int64(test.Messages())*test.Bytes || p.Sizes[Output] > max(test.Bytes, separateWindow) {
-			t.Fatalf("%d bytes sent in %d messages, with buffers of %v", sent, test.Messages(), p.Sizes)
+		messages := len(test.Pairs) * test.InFlight()
+		if test.Test == Latency || test.Test == Bidirectional {
+			messages *= 2
+		}
+		if sent != int64(messages)*test.Bytes || p.Sizes[Output] > max(test.Bytes, separateWindow) {
+			t.Fatalf("%d bytes sent in %d messages, with buffers of %v", sent, messages, p.Sizes)
 		}
 	})
 }
