@@ -96,6 +96,8 @@ func CollectiveCase(site Site, c plan.Collective, operator plan.Operator) (Case,
 	}
 	if c.Op == plan.OpBarrier {
 		made.Payload = latecomers{}
+	} else if c.Bytes == 0 {
+		made.Row.Notes = append(made.Row.Notes, "an empty buffer needs no message: this is not a latency")
 	}
 	return made, nil
 }
@@ -126,10 +128,10 @@ func (o *Operations) addFlags(flags *pflag.FlagSet, known []plan.Op) {
 	flags.IntVar(&o.Root, "root", 0, "the root `rank` of reduce and broadcast")
 }
 
-func namesOf(ops []plan.Op) []string {
-	names := make([]string, len(ops))
-	for i, op := range ops {
-		names[i] = string(op)
+func namesOf[T ~string](values []T) []string {
+	names := make([]string, len(values))
+	for i, value := range values {
+		names[i] = string(value)
 	}
 	return names
 }

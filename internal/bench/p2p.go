@@ -22,7 +22,7 @@ type P2P struct {
 
 // AddFlags implements [Benchmark].
 func (p *P2P) AddFlags(flags *pflag.FlagSet) {
-	flags.StringSliceVar(&p.Tests, "test", []string{string(plan.Latency)}, "`tests` to run: latency, bw, bibw, rate")
+	flags.StringSliceVar(&p.Tests, "test", []string{string(plan.Latency)}, "`tests` to run: latency, bw, bibw, rate, or all")
 	flags.Var(&p.Sizes, "sizes", "messages of these sizes: 8,6KiB,1MiB:64MiB, where a range doubles (default 8:4MiB)")
 	flags.IntVar(&p.Window, "window", plan.DefaultWindow, "messages in flight in bw, bibw and rate")
 	flags.IntSliceVar(&p.Pair, "pair", nil, "the two ranks of latency, bw and bibw, as `FROM,TO` (default: on two nodes if there are two)")
@@ -39,7 +39,7 @@ func (p *P2P) Run(env *Env) error { return RunCases(p, env) }
 
 // Cases implements [Planner].
 func (p *P2P) Cases(site Site) ([]Case, error) {
-	tests, err := parseAll(p.Tests, plan.ParseTest)
+	tests, err := parseAll(expandAll(p.Tests, namesOf(plan.Tests())), plan.ParseTest)
 	switch {
 	case err != nil:
 		return nil, err

@@ -59,6 +59,15 @@ func TestCollVerifiesEveryAlgorithmOnOneToNineRanks(t *testing.T) {
 	})
 }
 
+func TestCollSaysThatAnEmptyBufferSendsNothing(t *testing.T) {
+	args, count := everyAlgorithm("0")
+	for _, row := range clitest.Run(t, args+" -n 3").Verified(count) {
+		if noted := strings.Contains(fmt.Sprint(row.Notes), "no message"); noted == (row.Case == "barrier") {
+			t.Errorf("row %+v", row)
+		}
+	}
+}
+
 func TestCollInGPUMemory(t *testing.T) {
 	gpus := cudatest.Fake(t, 3)
 	onEachFabric(t, func(t *testing.T, fabric string) {

@@ -15,7 +15,7 @@ import (
 func TestP2PCountsAsOSUDoes(t *testing.T) {
 	messages := map[string]float64{"latency": 1, "bw": 64, "bibw": 128, "rate": 128}
 	onEachFabric(t, func(t *testing.T, fabric string) {
-		for _, row := range clitest.Run(t, "p2p -n 5 --test latency,bw,bibw,rate --sizes 0,1,20001 --samples 1 --fabric "+fabric).Verified(12) {
+		for _, row := range clitest.Run(t, "p2p -n 5 --test all --sizes 0,1,20001 --samples 1 --fabric "+fabric).Verified(12) {
 			if moved := row.BytesPerS * row.Median; math.Abs(moved-messages[row.Case]*float64(row.Bytes)) > 1e-3 || len(row.Hosts) != 2 {
 				t.Errorf("%v bytes in an iteration of %+v", moved, row)
 			}
