@@ -80,7 +80,7 @@ func TestCollInGPUMemory(t *testing.T) {
 	})
 }
 
-func TestCollAndP2PAcrossHosts(t *testing.T) {
+func TestCollP2PAndWorkAcrossUnequalHosts(t *testing.T) {
 	cluster := testbed.Start(t, 3)
 	onEachFabric(t, func(t *testing.T, fabric string) {
 		if fabric == "shm" {
@@ -97,6 +97,13 @@ func TestCollAndP2PAcrossHosts(t *testing.T) {
 		for _, row := range run("p2p --test latency,bw,bibw --sizes 1001 --samples 1").Verified(3) {
 			if !slices.Equal(row.Hosts, []string{"node1", "node2"}) || !strings.Contains(row.Path, "tcp") {
 				t.Errorf("row %+v", row)
+			}
+		}
+		for _, kind := range []string{"pack", "overlap"} {
+			for _, row := range run("halo --grid 4.4.4.20 --mode sequential,stencil --samples 1 --work " + kind).Verified(2) {
+				if !strings.Contains(row.Path, "tcp") || row.Work.Communication <= 0 {
+					t.Errorf("row %+v", row)
+				}
 			}
 		}
 	})

@@ -7,8 +7,6 @@ import (
 	"testing"
 
 	"github.com/halometer/halometer/internal/clitest"
-	"github.com/halometer/halometer/internal/testbed"
-	"github.com/halometer/halometer/internal/testenv"
 )
 
 func TestOverlapOnRealRanks(t *testing.T) {
@@ -54,23 +52,6 @@ func TestWorkOnEachFabric(t *testing.T) {
 		for _, kind := range []string{"pack", "overlap"} {
 			for _, row := range clitest.Run(t, "halo --grid 8.8.8.8 --layout 1.1.2.2 --samples 1 --work "+kind+" --fabric "+fabric).Verified(3) {
 				if !strings.HasPrefix(row.Path, fabric) || row.Work.Kind != kind {
-					t.Errorf("row %+v", row)
-				}
-			}
-		}
-	})
-}
-
-func TestWorkAcrossHosts(t *testing.T) {
-	cluster := testbed.Start(t, 2)
-	onEachFabric(t, func(t *testing.T, fabric string) {
-		if fabric == "shm" {
-			fabric = "auto"
-		}
-		for _, kind := range []string{"pack", "overlap"} {
-			args := "halo --hosts node1,node2 --ranks-per-node 2 --grid 8.8.8.8 --mode sequential,stencil --samples 1 --work " + kind + " --fabric " + fabric
-			for _, row := range clitest.Finish(t, cluster.Command(testbed.Login, testenv.Binary(t), strings.Fields(args)...)).Verified(2) {
-				if row.Nodes != 2 || !strings.Contains(row.Path, "tcp") || row.Work.Communication <= 0 {
 					t.Errorf("row %+v", row)
 				}
 			}
