@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -171,20 +172,22 @@ var abortMessages = [...]string{
 	"srun: error", "slurmstepd: error", "CANCELLED AT", "job killed", "Killed", "MPI_ABORT", "Abort(", "Fatal error",
 	"Segmentation fault", "Bus error", "core dumped", "BAD TERMINATION", "exited on signal", "non-zero exit", "non-zero status",
 	"An error occurred in MPI", "VALIDATION ERROR", "Test failure", "Test NCCL failure", "Test CUDA failure",
+	"Job step aborted", "has exited due to", "TERM_RUNLIMIT", "TERM_MEMLIMIT", "oom-kill", "oom_kill",
 }
 
 func aborts(line string) bool {
 	return slices.ContainsFunc(abortMessages[:], func(words string) bool { return strings.Contains(line, words) })
 }
 
-// eachJSON decodes each JSON document that starts a line and has the given key.
-func eachJSON[T any](l *toolLog, key string, use func(*T) error) error {
+// eachJSON decodes each JSON document that starts a line and has one of the keys.
+func eachJSON[T any](l *toolLog, keys *regexp.Regexp, use func(*T) error) error {
 	text := "\n" + strings.Join(l.lines, "\n")
 	for {
-		at := strings.Index(text, `"`+key+`"`)
-		if at < 0 {
+		found := keys.FindStringIndex(text)
+		if found == nil {
 			return nil
 		}
+		at := found[0]
 		start := strings.LastIndex(text[:at], "\n{")
 		if start < 0 {
 			start = strings.IndexByte(text[:at], '{')

@@ -32,22 +32,31 @@ type gridResult struct {
 // gridLs is the fifth dimension of grid-benchmark's faces and domain-wall operator.
 const gridLs = 12
 
+// gridJSONKeys has the early keys too, so that a document that was cut off
+// before its geometry is not passed over.
+var gridJSONKeys = lazyRegexp(`"(?:axpy|comms|geometry)"`)
+
 func marksGridJSON(line string) bool {
 	return strings.Contains(line, `"comms"`) || strings.Contains(line, `"geometry"`) || strings.Contains(line, `"axpy"`)
 }
 
+var errGridKeys = errors.New(`grid-benchmark's JSON needs "geometry" and rows in "comms"; this one is cut off or lacks them`)
+
 func readGridJSON(l *toolLog) error {
 	l.run.Tool = GridBenchmark
 	before := l.file.count
-	err := eachJSON(l, "geometry", func(doc *gridResult) error { return importGridResult(l, doc) })
+	err := eachJSON(l, gridJSONKeys(), func(doc *gridResult) error { return importGridResult(l, doc) })
 	if err == nil && l.file.count == before {
-		return errors.New(`grid-benchmark's JSON needs "geometry" and rows in "comms"; this one is cut off or lacks them`)
+		return errGridKeys
 	}
 	return err
 }
 
 func importGridResult(l *toolLog, doc *gridResult) error {
 	job := gridJob{layout: doc.Geometry.MPI, block: doc.Geometry.Shm}
+	if job.layout.IsZero() {
+		return errGridKeys
+	}
 	if !job.placed() {
 		return fmt.Errorf("geometry.shm %v is no block of geometry.mpi %v", doc.Geometry.Shm, doc.Geometry.MPI)
 	}

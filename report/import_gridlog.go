@@ -50,17 +50,25 @@ func readGridLog(l *toolLog) error {
 	l.run.Tool = Grid
 	g := &gridLog{toolLog: l}
 	for i, line := range l.lines {
-		// A run that follows another starts with its communicators, or after the other's end.
-		if len(g.tables) > 0 && (strings.Contains(line, "World communicator") || g.finished && gridTitle().MatchString(line)) {
+		if g.endsBefore(line) {
 			if err := g.emit(); err != nil {
 				return err
 			}
-			g = &gridLog{toolLog: l, gpu: g.gpu}
+			g = &gridLog{toolLog: l, gpu: g.gpu && !g.finished} // a GPU is set up before the communicators
 		}
 		g.scan(i, line)
 	}
 	return g.emit()
 }
+
+// endsBefore keeps the next run's command line and set-up out of this one, also
+// where this one was cut off.
+func (g *gridLog) endsBefore(line string) bool {
+	return g.finished || g.started() && strings.Contains(line, "World communicator") ||
+		len(g.tables) > 0 && strings.Contains(line, "--mpi ")
+}
+
+func (g *gridLog) started() bool { return len(g.tables) > 0 || g.gridJob.ranks > 0 }
 
 func (g *gridLog) fields(i int) []string {
 	return strings.Fields(g.lines[i][len(gridPrefix().FindString(g.lines[i])):])
@@ -137,6 +145,9 @@ func (g *gridLog) completeGeometry() {
 }
 
 func (g *gridLog) emit() error {
+	if !g.started() {
+		return nil
+	}
 	g.completeGeometry()
 	mode := "concurrent"
 	for _, t := range g.tables {
@@ -158,7 +169,7 @@ func (g *gridLog) emit() error {
 			return err
 		}
 	}
-	if !g.finished && (len(g.tables) > 0 || g.gridJob.ranks > 0) {
+	if !g.finished {
 		g.fail(g.row(Halo, mode), joinSet(": ", cutOffSentence, g.lastWords))
 	}
 	return nil

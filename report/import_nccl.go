@@ -11,7 +11,7 @@ import (
 )
 
 var (
-	ncclRank    = lazyRegexp(`^#\s+Rank\s+\d+ .*?Pid\s+\d+ on\s+(\S+) device\s+(\d+) \[([^\]]*)\] (.*)`)
+	ncclRank    = lazyRegexp(`^#\s+Rank\s+\d+ +(?:Group +(\d+))?.*?Pid\s+\d+ on\s+(\S+) device\s+(\d+) \[([^\]]*)\] (.*)`)
 	ncclVersion = lazyRegexp(`^# nccl-tests version (\S+).* nccl-library=(\d+)`)
 	ncclHeading = lazyRegexp(`^#\s+size\s+count\s+type\b.*algbw`)
 	ncclDebug   = lazyRegexp(`:\d+:\d+ \[\d+\] .*NCCL [A-Z]+ .*`)
@@ -30,6 +30,7 @@ type ncclRun struct {
 	name      string
 	started   bool // its parameters were printed
 	hosts     []string
+	group     []string // the hosts of the first communicator, where NCCL_TESTS_SPLIT makes several
 	gpus      []GPUInfo
 	headings  []string
 	rows      []ncclRow
@@ -103,8 +104,11 @@ func (n *ncclRun) isFollowedBy(line string) bool {
 
 func (n *ncclRun) scanComment(line string) {
 	if m := ncclRank().FindStringSubmatch(line); m != nil {
-		n.hosts = append(n.hosts, m[1])
-		n.gpus = append(n.gpus, GPUInfo{Host: m[1], Index: parseCount(m[2]), PCI: m[3], Name: m[4]})
+		group, host := parseCount(m[1]), m[2]
+		if n.hosts = append(n.hosts, host); group == 0 {
+			n.group = append(n.group, host)
+		}
+		n.gpus = append(n.gpus, GPUInfo{Host: host, Index: parseCount(m[3]), PCI: m[4], Name: m[5]})
 	} else if m := ncclVersion().FindStringSubmatch(line); m != nil {
 		code := parseCount(m[2])
 		n.library("nccl-tests", m[1])
@@ -157,7 +161,10 @@ func (n *ncclRun) emit() error {
 	if n.run.Hosts == nil {
 		n.run.Hosts, n.run.GPUs = n.hosts, n.gpus
 	}
-	base := Row{Bench: NCCL, Fabric: "nccl", Memory: "cuda", Ranks: n.ranks(len(n.hosts)), Nodes: distinct(n.hosts)}
+	base := Row{Bench: NCCL, Fabric: "nccl", Memory: "cuda", Ranks: n.ranks(len(n.group)), Nodes: distinct(n.group)}
+	if len(n.group) < len(n.hosts) {
+		base.Notes = []string{fmt.Sprintf("one of several communicators that ran at once on %d ranks", len(n.hosts))}
+	}
 	if err := n.nameOperation(&base); err != nil {
 		return err
 	}
@@ -231,8 +238,9 @@ func (n *ncclRun) nameOperation(base *Row) error {
 		base.Case = fits[0]
 	case slices.Contains(fits, "allreduce") && base.Ranks > 1:
 		// On two ranks sendrecv looks the same; the figures are right either way.
-		base.Case, base.Notes = "allreduce", []string{"taken for allreduce: the log does not name its operation, and could be " + strings.Join(fits, " or ")}
-		n.file.warn("%s", base.Notes[0])
+		note := "taken for allreduce: the log does not name its operation, and could be " + strings.Join(fits, " or ")
+		base.Case, base.Notes = "allreduce", append(base.Notes, note)
+		n.file.warn("%s", note)
 	case len(n.rows) == 0:
 		base.Case = "unknown"
 	default:

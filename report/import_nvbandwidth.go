@@ -11,6 +11,7 @@ import (
 var (
 	nvRunning = lazyRegexp(`^(Running|Waiving|Waived:) (\w+_(?:ce|sm|tma|copy)\w*)\.?$`)
 	nvDevice  = lazyRegexp(`^(?:Device )?(\d+): (.*?)(?: \(([0-9a-fA-F:.]+)\))?(?:: \((.*)\))?$`)
+	nvJSONKey = lazyRegexp(`"nvbandwidth"`)
 	nvOneWay  = lazyRegexp(`\b(?:Read|Write)[12]\b`)
 )
 
@@ -51,7 +52,7 @@ func nvRow(name string) Row {
 
 func readNVBandwidthJSON(l *toolLog) error {
 	l.run.Tool = NVBandwidth
-	return eachJSON(l, "nvbandwidth", func(doc *nvResult) error {
+	return eachJSON(l, nvJSONKey(), func(doc *nvResult) error {
 		result := doc.NVBandwidth
 		l.library("nvbandwidth", result.Version)
 		l.library("driver", result.Driver)

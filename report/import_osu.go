@@ -29,11 +29,12 @@ func marksOSU(line string) bool {
 // osuTable is one test's table, while it is read.
 type osuTable struct {
 	*toolLog
-	base    Row // Case is empty for a test that we have no counterpart of
-	columns []string
-	above   string // the last figure of the previous row
-	rows    int
-	dead    bool // the job died in it
+	base        Row // Case is empty for a test that we have no counterpart of
+	columns     []string
+	above       string // the last figure of the previous row
+	rows        int
+	first, last int64 // the sizes of its rows, as printed
+	dead        bool  // the job died in it
 }
 
 func readOSU(l *toolLog) error {
@@ -160,6 +161,9 @@ func (t *osuTable) scanComment(line string) {
 func (t *osuTable) scanRow(i int, fields []string) {
 	row := t.base
 	size, sized := parseSize(fields[0])
+	if t.last = size; t.rows == 1 {
+		t.first = size
+	}
 	if row.Bytes = size; perRankSize(row.Case) {
 		row.Bytes *= int64(row.Ranks)
 	}
@@ -214,9 +218,20 @@ func (t *osuTable) addFigures(row Row, cell func(word string) string) bool {
 }
 
 // close notices a table without rows. OSU prints nothing after its last row, so
-// a log that was cut between two rows cannot be told from a short sweep.
+// a log that was cut between two rows cannot be told from a short sweep. A sweep
+// that starts as OSU's own does and stops early gets a warning.
 func (t *osuTable) close() {
-	if t != nil && t.base.Case != "" && t.rows == 0 && !t.dead {
+	if t == nil || t.base.Case == "" || t.dead {
+		return
+	}
+	usualEnd := int64(4 << 20)
+	if t.base.Bench == Coll {
+		usualEnd = 1 << 20
+	}
+	switch {
+	case t.rows == 0:
 		t.fail(t.base, cutOffSentence)
+	case t.base.Case != "barrier" && t.first <= 4 && t.last < usualEnd:
+		t.file.warn("OSU's %s table ends at %d bytes and not at the usual %d: unless it ran with -m, the log is cut off", t.base.Case, t.last, usualEnd)
 	}
 }

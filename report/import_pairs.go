@@ -83,9 +83,11 @@ func (h pairsHeading) isRow(cells []string) bool {
 	if len(cells) <= max(h.from, h.to) {
 		return false
 	}
-	isName := func(s string) bool { return s != "" && (len(cells) > h.bandwidth || !strings.Contains(s, " ")) }
 	hasFigure := func(i int) bool {
 		return i < len(cells) && natural.Digits(cells[i]) > 0 && !strings.Contains(cells[i], " ")
+	}
+	isName := func(s string) bool {
+		return s != "" && (hasFigure(h.latency) && hasFigure(h.bandwidth) || !strings.Contains(s, " "))
 	}
 	return isName(cells[h.from]) && isName(cells[h.to]) && (hasFigure(h.latency) || hasFigure(h.bandwidth))
 }
@@ -97,26 +99,42 @@ func readPairs(l *toolLog) error {
 	measured := map[[2]int32]bool{}
 	var cells []string
 	above, lastWords := "", ""
+	rows, runs := 0, 0
 	for i, line := range l.lines {
 		if cells = h.split(cells[:0], line); !h.isRow(cells) {
-			if lastWords == "" && len(measured) > 0 && aborts(line) {
+			if marksPairs(line) {
+				runs++
+			} else if lastWords == "" && len(measured) > 0 && aborts(line) {
 				lastWords = excerpt(line)
 			}
 			continue
+		}
+		last := cells[len(cells)-1]
+		if l.isCut(i) && (len(cells) <= max(h.from, h.to, h.latency, h.bandwidth) || last == "") || l.cutShort(i, last, above) {
+			l.fail(Row{Bench: Check, Case: "bw"}, l.unreadable(i)) // without its hosts, which are not to blame
+			break
 		}
 		pair := [2]int32{hosts.id(cells[h.from]), hosts.id(cells[h.to])}
 		if pair[0] == pair[1] {
 			continue
 		}
-		measured[pair] = true
-		last := cells[len(cells)-1]
-		addPair(l, h, i, cells, l.cutShort(i, last, above))
-		above = last
+		measured[pair], rows, above = true, rows+1, last
+		addPair(l, h, i, cells)
 	}
 	l.run.Hosts = sortedSet(slices.Clone(hosts.names))
 	n := len(hosts.names)
-	if len(measured) > 0 && (len(measured) != n*(n-1) || lastWords != "") && !isTriangle(measured, n) {
-		reason := fmt.Sprintf("%d of the %d ordered pairs of %d hosts are there", len(measured), n*(n-1), n)
+	want := n * (n - 1)
+	if isTriangle(measured, n) {
+		want /= 2
+	}
+	if runs > 1 {
+		l.file.warn("it holds %d runs, and a later figure for a pair replaces an earlier one", runs)
+	}
+	if len(measured) < want || rows < runs*want || lastWords != "" {
+		reason := fmt.Sprintf("%d of the %d ordered pairs of %d hosts are there", len(measured), want, n)
+		if len(measured) == want && rows < runs*want {
+			reason = fmt.Sprintf("%d runs of %d pairs have only %d rows", runs, want, rows)
+		}
 		l.fail(Row{Bench: Check, Case: "bw"}, joinSet(": ", reason, lastWords))
 	}
 	return nil
@@ -132,10 +150,10 @@ func isTriangle(measured map[[2]int32]bool, hosts int) bool {
 	return len(measured) == hosts*(hosts-1)/2
 }
 
-func addPair(l *toolLog, h pairsHeading, i int, cells []string, cut bool) {
+func addPair(l *toolLog, h pairsHeading, i int, cells []string) {
 	row := Row{Bench: Check, Case: "latency", Fabric: "mpi", Memory: "host", Hosts: []string{cells[h.from], cells[h.to]}}
 	value := func(column int) (float64, bool) {
-		if column >= len(cells) || cut && column == len(cells)-1 {
+		if column >= len(cells) {
 			return 0, false
 		}
 		return h.figure(cells[column])

@@ -218,3 +218,83 @@ func FuzzRead(f *testing.F) {
 		}
 	})
 }
+
+func TestEachGridRunKeepsItsOwnLayout(t *testing.T) {
+	first := fixture(t, "grid.txt")
+	second := strings.NewReplacer("1.1.2.2", "1.1.4.4", "size 4", "size 16").Replace(first)
+	cut, _, _ := strings.Cut(first, "Grid : Message : 0.6")
+	for _, text := range []string{first, cut} {
+		want := slices.Concat(mustRead(t, text, ReadOptions{}).Rows, mustRead(t, second, ReadOptions{}).Rows)
+		if got := mustRead(t, text+second, ReadOptions{}).Rows; !reflect.DeepEqual(got, want) {
+			t.Errorf("got %+v\nwant %+v", got, want)
+		}
+	}
+	if f := mustRead(t, first+"job done\n", ReadOptions{Ranks: 4}); f.End.Status != OK {
+		t.Errorf("what follows the end is taken for a run: %v", f.End)
+	}
+}
+
+func TestAWholeRunDoesNotHideOneThatIsCutOff(t *testing.T) {
+	for _, name := range []string{"grid.txt", "grid.json", "imb.txt", "nccl.txt", "nvbandwidth.txt", "nvbandwidth.json", "pairs.csv"} {
+		text := fixture(t, name)
+		whole, lines := mustRead(t, text, ReadOptions{}), strings.SplitAfter(text, "\n")
+		for n := range lines {
+			cut := strings.Join(lines[:n], "")
+			alone, err := Read(strings.NewReader(cut), "log", ReadOptions{})
+			if err != nil && !strings.Contains(err.Error(), "cut off") || err == nil && len(alone.Rows) == len(whole.Rows) && alone.End.Status == OK {
+				continue // nothing has begun, or nothing is lost
+			}
+			for _, log := range []string{cut + text, text + cut} {
+				if f, err := Read(strings.NewReader(log), "log", ReadOptions{}); err == nil && f.End.Status == OK {
+					t.Errorf("this ends well:\n%s", log)
+				}
+			}
+		}
+	}
+}
+
+func TestAnOSUSweepThatStopsEarlyIsDoubted(t *testing.T) {
+	const head = "# OSU MPI Latency Test v7.4\n# Size  Avg Latency(us)\n"
+	for rows, warnings := range map[string]int{"1 1.00\n2 1.00\n": 1, "1 1.00\n4194304 400.00\n": 0, "1024 2.00\n": 0} {
+		if f := mustRead(t, head+rows, ReadOptions{}); len(f.Warnings) != warnings {
+			t.Errorf("%q: %q", rows, f.Warnings)
+		}
+	}
+}
+
+func TestSplitNCCLCommunicatorsCountTheirOwnRanks(t *testing.T) {
+	const log = `# Collective test starting: all_reduce_perf
+#  Rank  0 Group  0 Pid 1 on a device  0 [0x01] GPU
+#  Rank  1 Group  1 Pid 2 on a device  1 [0x02] GPU
+#  Rank  2 Group  0 Pid 3 on b device  0 [0x01] GPU
+#  Rank  3 Group  1 Pid 4 on b device  1 [0x02] GPU
+#  size count type redop root time algbw busbw #wrong time algbw busbw #wrong
+1000000 250000 float sum -1 100.0 10.00 10.00 0 100.0 10.00 10.00 0
+# Out of bounds values : 0 OK
+`
+	if r := mustRead(t, log, ReadOptions{}).Rows[0]; r.Ranks != 2 || r.Nodes != 2 || !near(r.BusBytesPerS, 10e9, 1e-9) || len(r.Notes) != 1 {
+		t.Errorf("%+v", r)
+	}
+}
+
+func TestOnlyFiguresBlameAPair(t *testing.T) {
+	text := "12:00:01 up 3 days, 2 users, load average: 0.10, 0.20, 0.30\n" + fixture(t, "pairs.csv")
+	for n := len(text) - 20; n <= len(text); n++ {
+		var p Pairs
+		mustRead(t, text[:n], ReadOptions{Visit: p.Add})
+		if v := p.Judge(PairLimits{}); v.Findings != nil || v.Hosts != 3 {
+			t.Errorf("cut to %q: %d hosts, %v", text[:n], v.Hosts, v.Findings)
+		}
+	}
+}
+
+func TestNoNetworkRateWithoutALayout(t *testing.T) {
+	_, bare, _ := strings.Cut(fixture(t, "grid.txt"), "\n")
+	for text, shown := range map[string]bool{fixture(t, "grid.txt"): true, bare: false} {
+		var table strings.Builder
+		w, _ := NewWriter(&table, Table)
+		if err := mustRead(t, text, ReadOptions{}).Replay(w); err != nil || strings.Contains(table.String(), "net GB/s") != shown {
+			t.Errorf("%v\n%s", err, table.String())
+		}
+	}
+}

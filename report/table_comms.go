@@ -27,7 +27,8 @@ func haloLayout(r *Row) layout {
 	} else {
 		l.legend = append(l.legend, "uni: sent per rank, one way, on-node and off-node bytes together; bidi: sent and received, twice uni")
 	}
-	if r.Nodes > 1 && r.Source != Planned {
+	// A log without its layout does not say which bytes leave a node.
+	if r.Nodes > 1 && r.Source != Planned && (r.Source != Imported || r.Layout != "" || r.Nodes == r.Ranks) {
 		l.legend = append(l.legend, "net: off-node bytes alone, sent per node, one way; net bidi: both ways")
 		l.columns = append(l.columns,
 			rateColumn("net GB/s", networkRate),
