@@ -6,6 +6,8 @@ import (
 	"math"
 	"slices"
 	"unique"
+
+	"github.com/halometer/halometer/internal/units"
 )
 
 // Comparison holds B against A. Every ratio is B's time over A's, or A's rate
@@ -92,7 +94,7 @@ func (c *Comparison) Bad() bool { return c.Counts[Worse]+c.Counts[Missing]+c.Cou
 // an error if the files have no row in common.
 func Compare(a, b *Side, tolerance float64) (*Comparison, error) {
 	c := &Comparison{A: a.Name, B: b.Name, Tolerance: tolerance, Counts: map[Outcome]int{}}
-	m := match(a.points, b.points)
+	m := match(keySweptCopies(a.points, b.points))
 	if !c.gather(m) {
 		return nil, fmt.Errorf("no row in common: %s has %s, and %s has %s; run both with the same benchmark and sizes",
 			a.Name, contents(a.points), b.Name, contents(b.points))
@@ -231,7 +233,7 @@ func (k pointKey) cellName() string {
 	if k.family.Value().bench == Check {
 		separator = " to "
 	}
-	return joinSet(separator, k.cell[0].Value(), k.cell[1].Value())
+	return joinSet(" at ", joinSet(separator, k.cell[0].Value(), k.cell[1].Value()), flag(k.bytes > 0, units.FormatSize(k.bytes)))
 }
 
 // contents says what a side has, for a message.

@@ -64,6 +64,9 @@ func (s *Series) describe() {
 		}
 	}
 	f := a.key.family.Value()
+	if f.bench != Size && a.key == b.key && a.bytes != b.bytes && min(a.bytes, b.bytes) > 0 {
+		s.Differences = append(s.Differences, difference("bytes", count(int(a.bytes)), count(int(b.bytes))))
+	}
 	if bench := a.setup.Value().bench; bench == b.setup.Value().bench {
 		f.bench = bench
 	}

@@ -109,3 +109,25 @@ func TestNoRowInCommonIsAnError(t *testing.T) {
 		t.Error(err)
 	}
 }
+
+func TestCompareGPUCopiesBySize(t *testing.T) {
+	copies := func(sizes ...int64) (rows []Row) {
+		for _, size := range sizes {
+			rows = append(rows, timed(Row{Bench: GPUCopy, Case: "x", Bytes: size, GPU: &GPUDetail{Row: new(0), Column: new(1)}}, 1e-5+float64(size)/50e9))
+		}
+		return rows
+	}
+	sweep, nvbandwidth := copies(1<<10, 1<<20, 512<<20), copies(512<<20)
+	nvbandwidth[0].Bytes, nvbandwidth[0].Median = 0, 0
+	for _, one := range [][]Row{copies(1 << 20), nvbandwidth} {
+		if c := compared(t, sweep, one); !maps.Equal(c.Counts, map[Outcome]int{Same: 1, Missing: 2}) || c.Series[0].Matches[0].Cell != "0, 1 at 1KiB" {
+			t.Errorf("%v: %+v", c.Counts, c.Series[0].Matches)
+		}
+		if c := compared(t, one, sweep); c.Bad() || !near(c.GeoMean, 1, 1e-9) {
+			t.Errorf("%v", c)
+		}
+	}
+	if c := compared(t, copies(1000), copies(2000)); !slices.Equal(c.Series[0].Differences, []string{"bytes: 1000 in A, 2000 in B"}) {
+		t.Errorf("%q", c.Series[0].Differences)
+	}
+}

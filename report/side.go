@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"unique"
 )
@@ -128,6 +129,37 @@ func keyOf(r *Row) pointKey {
 		k.bytes = 0
 	}
 	return k
+}
+
+// keySweptCopies makes the size part of the key in each GPU case that either
+// side ran at several sizes. Other cases match whatever their sizes are.
+func keySweptCopies(a, b []point) (keyedA, keyedB []point) {
+	const unstated = 512 << 20 // nvbandwidth's default, which it does not print
+	isCell := func(p *point) bool { return p.key.family.Value().bench == GPUCopy && p.key.cellName() != "" }
+	sides, swept := [2][]point{a, b}, map[unique.Handle[family]]bool{}
+	for _, points := range sides {
+		sizes := map[sweep]int64{}
+		for i := range points {
+			if p := &points[i]; isCell(p) {
+				if size, ok := sizes[p.sweep()]; ok && size != p.bytes {
+					swept[p.key.family] = true
+				}
+				sizes[p.sweep()] = p.bytes
+			}
+		}
+	}
+	if len(swept) == 0 {
+		return a, b
+	}
+	for side := range sides {
+		sides[side] = slices.Clone(sides[side]) // a Side may be compared again
+		for i := range sides[side] {
+			if p := &sides[side][i]; swept[p.key.family] && isCell(p) {
+				p.key.bytes = cmp.Or(p.bytes, unstated)
+			}
+		}
+	}
+	return sides[0], sides[1]
 }
 
 // cellOf places a row that belongs to a matrix and not to a sweep of sizes.
