@@ -155,6 +155,7 @@ const (
 	// node among four slows half of all pairs.
 	bandwidthQuantile = 0.85
 	latencyQuantile   = 0.15
+	healthyBandwidth  = 0.9 // of that quantile; above what noise makes of a loss of 20%
 )
 
 // measure is the rule for one of a pair's two figures.
@@ -173,7 +174,7 @@ func (m measure) isSlow(e *edge) bool {
 
 func bandwidthMeasure(edges []edge, limits PairLimits) measure {
 	m := measure{name: "bandwidth", of: func(e *edge) reading { return e.bandwidth }}
-	healthy := healthyLevel(edges, m.of, bandwidthQuantile, slowBandwidth, math.Inf(1))
+	healthy := healthyLevel(edges, m.of, bandwidthQuantile, healthyBandwidth, math.Inf(1))
 	m.healthy = healthy
 	m.tooSlow = func(r reading) bool {
 		return r.value < limits.MinBandwidth || r.value < slowBandwidth*healthy && r.best < noiseBandwidth*healthy

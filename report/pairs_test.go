@@ -186,3 +186,16 @@ func TestNoiseIsNotBlamed(t *testing.T) {
 		}
 	}
 }
+
+// Two slow nodes among four leave two good directions of twelve.
+func TestSlowPairsDoNotLowerTheHealthyLevel(t *testing.T) {
+	p := cluster(4, func(a, b int) (float64, float64) {
+		if a+b == 1 {
+			return 0.97, 1
+		}
+		return 0.81, 1
+	})
+	if v := p.Judge(PairLimits{}); v.Bandwidth < 9.4e9 || v.Findings == nil {
+		t.Error(v)
+	}
+}
