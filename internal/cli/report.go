@@ -21,8 +21,9 @@ func (a *app) reportCommand() *cobra.Command {
 		Use:   "report FILE... --out REPORT",
 		Short: "Draw results as one self-contained page",
 		Long: `Sets result files, or other tools' logs, as a report: the verdicts, what was run on what, time
-and bandwidth against size with all files overlaid, heat maps, and the tables. Each later file
-is compared with the first. The name of --out picks the format: .html, .pdf, .md, .svg or .png.`,
+and bandwidth against size with all files overlaid, heat maps, and the tables. Each file is
+compared with the first that has rows in common with it. The name of --out picks the format:
+.html, .pdf, .md, .svg or .png.`,
 		Example: `  halometer report acceptance.jsonl --out acceptance.html
   halometer report shm.jsonl tcp.jsonl osu_bw.txt --title "Fabric trial" --out trial.pdf`,
 		Args: needFiles(1, "the files to report on"),

@@ -60,7 +60,7 @@ const figureWidth vg.Length = 720
 func compose(inputs []*Input, opts Options) *document {
 	d := &document{Title: opts.Title, Subtitle: subtitle(inputs), Footer: "Made with halometer " + opts.Version + ". GB is 10^9 bytes; KiB, MiB and GiB are powers of two."}
 	pairs, findings := pairVerdicts(inputs)
-	compared, comparisons := compareWithFirst(inputs, opts.Tolerance)
+	compared, comparisons := compareWithEarlier(inputs, opts.Tolerance)
 	predicted, predictions := predictedAgainstMeasured(inputs)
 	d.Verdicts = slices.Concat(pairs, compared, predicted, runVerdicts(inputs))
 	urgency := map[tone]int{bad: 1}

@@ -1,6 +1,7 @@
 package page
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -154,7 +155,11 @@ func gpuUnit(latency bool) string {
 	return "GB/s"
 }
 
-func gpuMap(name string, cells []*report.Row) *heatMap {
+// gpuMap draws a case that ran at several sizes at the largest, and says so.
+func gpuMap(name string, all []*report.Row) *heatMap {
+	largest := slices.MaxFunc(all, func(a, b *report.Row) int { return cmp.Compare(a.Bytes, b.Bytes) }).Bytes
+	cells := slices.DeleteFunc(slices.Clone(all), func(r *report.Row) bool { return r.Bytes != largest })
+	name += when(len(cells) < len(all), " at "+sizeLabel(largest))
 	h := &heatMap{rowsName: "GPU", columnsName: "GPU", unit: units.Giga}
 	rows, columns := 0, 0
 	for _, r := range cells {

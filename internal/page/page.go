@@ -101,7 +101,7 @@ func FormatOf(path string) (Format, error) {
 	return nil, fmt.Errorf("cannot tell a report's format from the name %q: end it in .html, .md, .pdf, .svg or .png", path)
 }
 
-// Write sets the report. The first input is the one that the others are held against.
+// Write sets the report. Each input is held against the first that has rows in common with it.
 func Write(w io.Writer, format Format, inputs []*Input, opts Options) error {
 	label(inputs)
 	return format(w, compose(inputs, opts))

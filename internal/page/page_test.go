@@ -234,3 +234,30 @@ func TestPDFImagesAreTurnedOver(t *testing.T) {
 		t.Errorf("%v", calls.Actions)
 	}
 }
+
+func TestASweptGPUCaseIsMappedAtItsLargestSize(t *testing.T) {
+	var cells []*report.Row
+	for _, size := range []int64{1 << 30, 1 << 10} {
+		cells = append(cells, new(row(report.Row{Bench: report.GPUCopy, Bytes: size, GPU: &report.GPUDetail{Row: new(0), Column: new(0)}}, 1)))
+	}
+	if h := gpuMap("x", cells); h.cells[0] != 1<<30 || !strings.Contains(h.title, sizeLabel(1<<30)) {
+		t.Errorf("%+v", h)
+	}
+}
+
+func TestFilesAreComparedWhateverComesFirst(t *testing.T) {
+	inputs := []*Input{input(t, "pairs", pairs("a", "b", "c")), input(t, "ucx", halos("ucx", 20e9)), input(t, "tcp", halos("tcp", 2e9))}
+	if text := written(t, "r.md", inputs); !strings.Contains(text, "times as long as ucx") {
+		t.Error(text)
+	}
+}
+
+func TestAnUnfinishedMatrixDoesNotPass(t *testing.T) {
+	in := input(t, "cut", pairs("a", "b", "c")[4:])
+	for status, want := range map[report.Status]tone{report.OK: good, report.Interrupted: doubt} {
+		in.End.Status = status
+		if verdicts, _ := pairVerdicts([]*Input{in}); verdicts[0].Tone != want {
+			t.Errorf("%s: %+v", status, verdicts)
+		}
+	}
+}

@@ -92,7 +92,9 @@ func pairVerdicts(inputs []*Input) (verdicts []verdict, blocks []block) {
 			v.Findings = in.Findings
 		}
 		if len(v.Findings) == 0 {
-			if v.Pairs > 0 {
+			if v.Pairs > 0 && in.End.Status != report.OK {
+				verdicts = append(verdicts, verdict{doubt, in.label + ": no slow node or path as far as the run got", sentence(v.String())})
+			} else if v.Pairs > 0 {
 				verdicts = append(verdicts, verdict{good, in.label + ": no slow node or path", sentence(v.String())})
 			}
 			continue
@@ -158,13 +160,26 @@ func some(items []string, most int, sep string) string {
 	return fmt.Sprintf("%s and %d more", strings.Join(items[:most], sep), len(items)-most)
 }
 
-// compareWithFirst holds each later file against the first, where they have rows in common.
-func compareWithFirst(inputs []*Input, tolerance float64) (verdicts []verdict, blocks []block) {
-	first := inputs[0]
-	base := report.SideOf(first.File)
-	for _, in := range inputs[1:] {
-		c, err := report.Compare(base, report.SideOf(in.File), tolerance)
-		if err != nil || c.GeoMean == 0 || isPrediction(in) != isPrediction(first) {
+// baseline finds the first of the earlier files that has rows in common with a file.
+func baseline(inputs []*Input, sides []*report.Side, later int, tolerance float64) (*Input, *report.Comparison) {
+	for i, in := range inputs[:later] {
+		if isPrediction(in) != isPrediction(inputs[later]) {
+			continue
+		}
+		if c, err := report.Compare(sides[i], sides[later], tolerance); err == nil && c.GeoMean > 0 {
+			return in, c
+		}
+	}
+	return nil, nil
+}
+
+// compareWithEarlier holds each file against its baseline.
+func compareWithEarlier(inputs []*Input, tolerance float64) (verdicts []verdict, blocks []block) {
+	sides := make([]*report.Side, len(inputs))
+	for i, in := range inputs {
+		sides[i] = report.SideOf(in.File)
+		first, c := baseline(inputs, sides, i, tolerance)
+		if first == nil {
 			continue
 		}
 		verdicts = append(verdicts, comparisonVerdict(c, first.label, in.label))
