@@ -1,6 +1,6 @@
 PREFIX ?= /usr/local
 
-.PHONY: build test install dist ptx promises bench validate soak clean
+.PHONY: build test test-arm64 install dist ptx promises bench validate soak clean
 
 build:
 	go build -o bin/halometer ./cmd/halometer
@@ -8,6 +8,11 @@ build:
 # One package at a time: ranks poll, so two jobs at once would starve each other.
 test:
 	go test -p 1 ./...
+
+# Needs qemu-user. These packages hold what differs on Arm, and start no processes.
+test-arm64:
+	CGO_ENABLED=0 GOARCH=arm64 go test -short -exec qemu-aarch64 ./fabric ./fabric/shm ./fabric/tcp ./lattice \
+		./internal/hostmem ./internal/pattern ./internal/reduce ./internal/work
 
 install: build
 	install -D bin/halometer "$(DESTDIR)$(PREFIX)/bin/halometer"
@@ -27,7 +32,8 @@ promises:
 bench: build
 	go run ./internal/yardstick
 	go test ./internal/testbed -run '^$$' -bench . -benchtime 9x -timeout 30m
-	go test -run '^$$' -bench . ./comm ./report ./internal/page
+	go test -run '^$$' -bench . ./comm ./internal/work
+	go test -run '^$$' -bench . -benchtime 1x ./report
 	go run ./internal/simspeed --binary bin/halometer
 
 validate: build

@@ -28,6 +28,11 @@ type buffer struct {
 // terms are one rank's ends of a batch's messages with one peer.
 type terms struct{ Sends, Recvs []buffer }
 
+// onlySignals reports whether there is nothing to agree on, as in a barrier.
+func (t terms) onlySignals() bool {
+	return !slices.ContainsFunc(slices.Concat(t.Sends, t.Recvs), func(b buffer) bool { return b.Size > 0 })
+}
+
 // route is how a message travels. Both ends derive it from its receive buffer.
 type route struct {
 	path string
@@ -109,6 +114,9 @@ func (s *shm) swap(links []*link, mine []terms) ([]terms, error) {
 	var lengths, bodies batch
 	out, in := make([][]byte, len(links)), make([][]byte, len(links))
 	for i, l := range links {
+		if mine[i].onlySignals() {
+			continue
+		}
 		var err error
 		if out[i], err = json.Marshal(mine[i]); err != nil {
 			return nil, err
@@ -120,14 +128,20 @@ func (s *shm) swap(links []*link, mine []terms) ([]terms, error) {
 		return nil, err
 	}
 	for i, l := range links {
-		in[i] = make([]byte, binary.LittleEndian.Uint32(in[i]))
-		bodies.add(newRing(l, [][]byte{out[i]}, [][]byte{in[i]}))
+		if in[i] != nil {
+			in[i] = make([]byte, binary.LittleEndian.Uint32(in[i]))
+			bodies.add(newRing(l, [][]byte{out[i]}, [][]byte{in[i]}))
+		}
 	}
 	if err := s.waiter.Run(&bodies); err != nil {
 		return nil, err
 	}
 	theirs := make([]terms, len(links))
 	for i := range links {
+		if in[i] == nil {
+			theirs[i] = terms{Sends: mine[i].Recvs, Recvs: mine[i].Sends}
+			continue
+		}
 		if err := json.Unmarshal(in[i], &theirs[i]); err != nil {
 			return nil, fmt.Errorf("rank %d is not preparing a batch: %w", links[i].peer, err)
 		}

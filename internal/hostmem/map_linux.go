@@ -9,6 +9,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// hugeFrom is the size from which a huge page saves more than zeroing it costs.
+const hugeFrom = 64 << 10
+
 // Private returns zeroed memory that only this process maps, in huge pages
 // where the kernel grants them.
 func Private(size int64) ([]byte, error) {
@@ -16,7 +19,9 @@ func Private(size int64) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	_ = unix.Madvise(mem, unix.MADV_HUGEPAGE) // a hint: small pages work too
+	if size >= hugeFrom {
+		_ = unix.Madvise(mem, unix.MADV_HUGEPAGE) // a hint: small pages work too
+	}
 	return mem[:size], nil
 }
 
@@ -28,10 +33,14 @@ func Shared(size int64) ([]byte, *os.File, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	if err := reserve(int(file.Fd()), Footprint(size)); err != nil {
+	if size < hugeFrom {
+		err = reserve(int(file.Fd()), size)
+	} else if err = reserve(int(file.Fd()), Footprint(size)); err == nil {
+		_ = unix.Madvise(mem[:cap(mem)], unix.MADV_COLLAPSE) // a hint, and new in Linux 6.1
+	}
+	if err != nil {
 		return nil, nil, errors.Join(err, Free(mem), file.Close())
 	}
-	_ = unix.Madvise(mem[:cap(mem)], unix.MADV_COLLAPSE) // a hint, and new in Linux 6.1
 	return mem, file, nil
 }
 
