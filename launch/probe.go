@@ -20,6 +20,7 @@ type probeOrder struct {
 type probeTarget struct {
 	Slot      int
 	Addresses []netip.AddrPort
+	Best      []netip.Addr // those on the host's fastest real cards
 }
 
 type probeResult struct {
@@ -27,9 +28,13 @@ type probeResult struct {
 	NICs    []nic // the prober's own, as they are now
 }
 
-// stragglerWait is how long a host's other addresses get once one has answered.
-// A firewall that drops packets would otherwise cost the whole limit.
-const stragglerWait = 400 * time.Millisecond
+// How long a host's other addresses get once one has answered: a firewall that
+// drops packets would otherwise cost the whole limit. The best get time for a
+// lost packet to be sent again, since a host that falls back looks slow.
+const (
+	stragglerWait = 400 * time.Millisecond
+	waitForBest   = 2500 * time.Millisecond
+)
 
 // answerProbes tells each caller whom it has reached.
 func answerProbes(ctx context.Context, listener *guard.Listener, slot int) {
@@ -51,12 +56,17 @@ func probe(ctx context.Context, token []byte, targets []probeTarget, limit time.
 	for _, target := range targets {
 		ctx, cancel := context.WithTimeout(ctx, limit)
 		defer cancel()
+		missing := len(target.Best)
 		for _, address := range target.Addresses {
 			all.Go(func() {
 				if reaches(ctx, token, address, target.Slot) {
-					time.AfterFunc(stragglerWait, cancel)
 					mu.Lock()
 					defer mu.Unlock()
+					wait := stragglerWait
+					if missing -= count(slices.Contains(target.Best, address.Addr())); missing > 0 {
+						wait = waitForBest
+					}
+					time.AfterFunc(wait, cancel)
 					result.Reached = append(result.Reached, address.Addr())
 				}
 			})
@@ -107,6 +117,9 @@ func newSurvey(paths []path, limit time.Duration) (*survey, *probeOrder) {
 		target := probeTarget{Slot: p.to.slots[0]}
 		for _, card := range p.to.nics {
 			target.Addresses = append(target.Addresses, netip.AddrPortFrom(card.Prefix.Addr(), uint16(p.to.hello.Port)))
+			if card.Path != "" && compareNICs(card, slices.MinFunc(p.to.nics, compareNICs)) == 0 {
+				target.Best = append(target.Best, card.Prefix.Addr())
+			}
 		}
 		order.Targets[p.from.slots[0]] = append(order.Targets[p.from.slots[0]], target)
 	}

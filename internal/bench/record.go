@@ -14,6 +14,7 @@ import (
 	"github.com/halometer/halometer/fabric"
 	"github.com/halometer/halometer/fabric/ucx"
 	"github.com/halometer/halometer/internal/sysfs"
+	"github.com/halometer/halometer/internal/units"
 	"github.com/halometer/halometer/report"
 )
 
@@ -68,7 +69,23 @@ func describe(members []fabric.Member, all []facts) report.Run {
 		}
 		run.Hosts, run.Placement = append(run.Hosts, m.Host), append(run.Placement, at)
 	}
+	if unlike := unlikeLinks(run.NICs); unlike != "" {
+		note(unlike)
+	}
 	return run
+}
+
+// unlikeLinks names the slowest and the fastest of the ranks' interfaces, if
+// they differ: a host has fallen back to another network, or to a lower rate.
+func unlikeLinks(nics []report.NICInfo) string {
+	known := slices.DeleteFunc(slices.Clone(nics), func(n report.NICInfo) bool { return n.BytesPerS == 0 })
+	slices.SortStableFunc(known, func(a, b report.NICInfo) int { return cmp.Compare(a.BytesPerS, b.BytesPerS) })
+	if len(known) == 0 || known[0].BytesPerS == known[len(known)-1].BytesPerS {
+		return ""
+	}
+	slow, fast := known[0], known[len(known)-1]
+	return fmt.Sprintf("TCP runs over unlike links: %s of %s carries %s, but %s of %s carries %s",
+		slow.Name, slow.Host, units.FormatRate(slow.BytesPerS), fast.Name, fast.Host, units.FormatRate(fast.BytesPerS))
 }
 
 func timeSlicing(all []facts) []string {
