@@ -153,7 +153,7 @@ func TestAddresses(t *testing.T) {
 			ip link add ${nic%%:*} type veth; ip addr add ${nic#*:}/24 dev ${nic%%:*}; ip link set ${nic%%:*} up; done`, host))
 	}
 	with := func(nics string) *show {
-		return begin(t, scene{Config: launch.Config{Hosts: c.Hosts(), RanksPerNode: 2, Interface: nics, Timeout: shortTimeout}}.on(t, c))
+		return begin(t, scene{Config: launch.Config{Hosts: c.Hosts(), RanksPerNode: 2, Interface: nics}}.on(t, c))
 	}
 	for nics, want := range map[string]string{
 		"":                    "10.77.0.1 10.77.0.1 10.77.0.2 10.77.0.2",
@@ -241,12 +241,13 @@ func fakeSSH(t *testing.T, code string) string {
 
 func TestOddRemoteShells(t *testing.T) {
 	through := func(ssh string) *show {
-		return begin(t, scene{Config: launch.Config{Hosts: "far:2", SSH: ssh, Timeout: shortTimeout}}.local(t))
+		return begin(t, scene{Config: launch.Config{Hosts: "far:2", SSH: ssh}}.local(t))
 	}
 	through(fakeSSH(t, `echo Welcome; printf 'no newline'; echo warning >&2; [ "$1 $2" = "-p 22" ] || exit`) + " -p 22").succeeds()
 	through(fakeSSH(t, `[ -e "$0.tried" ] || { touch "$0.tried"; echo kex_exchange_identification: closed >&2; exit 255; }`)).succeeds()
 	through(fakeSSH(t, `echo "halometer-launch: lack Linux s390x"; exec cat >/dev/null`)).fails(1, "far", "architecture", "s390x", runtime.GOARCH)
-	through(fakeSSH(t, `exec sleep 100`)).fails(1, "far", "no answer")
+	silent := launch.Config{Hosts: "far:2", SSH: fakeSSH(t, `exec sleep 100`), Timeout: shortTimeout / 8}
+	begin(t, scene{Config: silent}.local(t)).fails(1, "far", "no answer")
 	through(fakeSSH(t, `exit 7`)).fails(1, "far", "status 7")
 	through("/no/such/ssh").fails(2, "/no/such/ssh", "--ssh")
 }
