@@ -1,6 +1,7 @@
 PREFIX ?= /usr/local
+CUDA_HOME ?= /usr/local/cuda
 
-.PHONY: build test test-arm64 install dist ptx promises bench validate soak clean
+.PHONY: build test test-arm64 install dist ptx promises bench bench-gpu validate soak clean
 
 build:
 	go build -o bin/halometer ./cmd/halometer
@@ -35,6 +36,11 @@ bench: build
 	go test -run '^$$' -bench . ./comm ./internal/work
 	go test -run '^$$' -bench . -benchtime 1x ./report
 	go run ./internal/simspeed --binary bin/halometer
+	if command -v nvidia-smi >/dev/null; then $(MAKE) bench-gpu; fi
+
+bench-gpu: build
+	go run ./internal/yardstick -cuda "$(CUDA_HOME)"
+	scripts/bench-nccl.sh bin/halometer
 
 validate: build
 	go run ./internal/validate --binary bin/halometer --data "$(DATA)" $(if $(CLUSTER),--cluster internal/testbed/cluster.sh)

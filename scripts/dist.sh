@@ -32,7 +32,7 @@ cp -r LICENSE README.md docs "$stage/share/doc/halometer"
 # archive NAME builds with the caller's environment, and packs.
 archive() {
   local name=halometer-$version-linux-$1
-  GOOS=linux go build -trimpath -ldflags='-s -w' -o "$stage/$name/bin/halometer" ./cmd/halometer
+  GOOS=linux go build -trimpath -buildvcs=true -ldflags='-s -w' -o "$stage/$name/bin/halometer" ./cmd/halometer
   cp -r "$stage/share" "$stage/$name"
   tar -C "$stage" --sort=name --mtime="@$SOURCE_DATE_EPOCH" --owner=0 --group=0 --numeric-owner \
     --mode=u=rwX,go=rX -cf - "$name" | gzip -9n >"dist/$name.tar.gz"
