@@ -141,7 +141,7 @@ func (c *Comparison) gather(m *matcher) (common bool) {
 	}
 	for i, j := range m.partner {
 		a := &m.a[i]
-		key := seriesKey{a.sweep(), others[a.sweep()], flag(m.raced[a.sweep()], a.route.Value().algorithm)}
+		key := seriesKey{a.sweep(), others[a.sweep()], m.racedAlgorithm(a)}
 		switch {
 		case j >= 0 && (a.good() || m.b[j].failed()):
 			key.other, common = m.b[j].setup, common || m.b[j].good() || m.b[j].failed()
@@ -152,6 +152,10 @@ func (c *Comparison) gather(m *matcher) (common bool) {
 			add(key, a, nil)
 		}
 	}
+	for _, pair := range m.repeats {
+		a, b := &m.a[pair[0]], &m.b[pair[1]]
+		add(seriesKey{a.sweep(), b.setup, m.racedAlgorithm(a)}, a, b)
+	}
 	for j, taken := range m.taken {
 		if b := &m.b[j]; !taken && b.failed() {
 			add(seriesKey{sweep: b.sweep(), other: b.setup}, nil, b)
@@ -161,6 +165,10 @@ func (c *Comparison) gather(m *matcher) (common bool) {
 		}
 	}
 	return common
+}
+
+func (m *matcher) racedAlgorithm(a *point) string {
+	return flag(m.raced[a.sweep()], a.route.Value().algorithm)
 }
 
 func (p *point) failed() bool { return p.state.Value().status == Failed }

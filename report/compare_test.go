@@ -70,6 +70,7 @@ func TestCompareVerdicts(t *testing.T) {
 		"two fabrics, any order":   {slices.Concat(shm, tcp), reversed, map[Outcome]int{Same: 10}, false},
 		"a fabric lost":            {slices.Concat(shm, tcp), tcp, map[Outcome]int{Same: 5, Missing: 5}, true},
 		"a hole is not filled":     {shm, slices.Concat(shm[1:], tcp), map[Outcome]int{Same: 4, Missing: 1}, true},
+		"B's second run is slower": {shm, slices.Concat(shm, slower(2)), map[Outcome]int{Same: 5, Worse: 5}, true},
 		"A ran twice":              {slices.Concat(shm, shm), shm, map[Outcome]int{Same: 10}, false},
 	} {
 		if got := compared(t, c.a, c.b); !maps.Equal(got.Counts, c.want) || got.Bad() != c.bad {

@@ -24,8 +24,9 @@ const (
 // was measured most alike.
 type matcher struct {
 	a, b      []point
-	partner   []int32 // by row of A
-	taken     []bool  // by row of B
+	partner   []int32    // by row of A
+	taken     []bool     // by row of B
+	repeats   [][2]int32 // rows of A with their further partners
 	inA, inB  map[sweep]bool
 	raced     map[sweep]bool // sweeps of A with several algorithms at one size
 	distances map[[2]unique.Handle[setup]]int32
@@ -122,7 +123,7 @@ func (m *matcher) matchGroup(as, bs []int32) {
 		algorithms[t.setup] = t.algorithm
 	}
 	m.matchNearest(as, bs)
-	m.matchRepeats(as)
+	m.matchRepeats(as, bs)
 }
 
 // latest drops the check rows that a later one replaces.
@@ -155,7 +156,7 @@ func (m *matcher) mayPair(i, j int32) bool {
 func (m *matcher) matchNearest(as, bs []int32) {
 	const reach = 32
 	as = slices.DeleteFunc(slices.Clone(as), func(i int32) bool { return m.partner[i] != noPartner })
-	bs = slices.DeleteFunc(bs, func(j int32) bool { return m.taken[j] })
+	bs = slices.DeleteFunc(slices.Clone(bs), func(j int32) bool { return m.taken[j] })
 	type candidate struct{ i, j, distance int32 }
 	var candidates []candidate
 	for n, i := range as {
@@ -193,14 +194,19 @@ func (m *matcher) distance(i, j int32) int32 {
 	return d
 }
 
-// matchRepeats lets a row that A has twice and B once share that partner.
-func (m *matcher) matchRepeats(as []int32) {
-	partners := map[twin]int32{}
+// matchRepeats lets a row that one side has more often than the other share its partner.
+func (m *matcher) matchRepeats(as, bs []int32) {
+	ofA, ofB := map[twin]int32{}, map[twin]int32{}
 	for _, i := range as {
-		if j, ok := partners[m.a[i].twin()]; ok && m.partner[i] == noPartner {
+		if j, ok := ofA[m.a[i].twin()]; ok && m.partner[i] == noPartner {
 			m.partner[i] = j
-		} else if m.partner[i] >= 0 {
-			partners[m.a[i].twin()] = m.partner[i]
+		} else if j := m.partner[i]; j >= 0 {
+			ofA[m.a[i].twin()], ofB[m.b[j].twin()] = j, i
+		}
+	}
+	for _, j := range bs {
+		if i, ok := ofB[m.b[j].twin()]; ok && !m.taken[j] && m.a[i].good() && m.b[j].good() {
+			m.repeats, m.taken[j] = append(m.repeats, [2]int32{i, j}), true
 		}
 	}
 }
