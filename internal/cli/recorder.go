@@ -84,13 +84,17 @@ func (r *recorder) rehearse() error {
 }
 
 func placementNote(p *launch.Placement) string {
+	const mostNodes = 32
 	site := bench.SiteOf(p.Hosts)
-	nodes, parts := site.Nodes(), make([]string, len(site.Hosts))
-	for node, host := range site.Hosts {
+	nodes, parts := site.Nodes(), make([]string, min(len(site.Hosts), mostNodes))
+	for node, host := range site.Hosts[:len(parts)] {
 		first, last := nodes.First(node), nodes.First(node+1)-1
 		if parts[node] = fmt.Sprintf("%d on %s", first, host); last > first {
 			parts[node] = fmt.Sprintf("%d-%d on %s", first, last, host)
 		}
+	}
+	if more := len(site.Hosts) - len(parts); more > 0 {
+		parts = append(parts, fmt.Sprintf("and so on for %d more nodes (--format jsonl lists all)", more))
 	}
 	return fmt.Sprintf("ranks %s; launcher: %s", strings.Join(parts, ", "), p.Launcher)
 }
