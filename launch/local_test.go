@@ -137,6 +137,7 @@ func TestLocalFaults(t *testing.T) {
 		"blocked in C":  acts("block", "rank 2", "stuck"),
 		"deadlock":      acts("deadlock", "rank 2", "rank 0", "nothing has moved"),
 		"witness":       acts("accuse", "rank 1", "connection reset"),
+		"no descriptor": acts("run out", "rank 2 on", "ulimit -n"),
 		"SIGINT":        interrupted(syscall.SIGINT),
 		"SIGTERM":       interrupted(syscall.SIGTERM),
 		"launcher killed": func(t *testing.T) {

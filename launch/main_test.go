@@ -141,6 +141,8 @@ func act(r *launch.Rank, s scene) (over bool, err error) {
 		return true, nil
 	case "accuse":
 		return true, &fabric.PeerError{Peer: 1, Err: errors.New("connection reset")}
+	case "run out":
+		return true, &fabric.PeerError{Peer: 1, Err: syscall.EMFILE}
 	case "block": // as in a driver: no signal or failure ends the call
 		var fds [2]int
 		_ = syscall.Pipe(fds[:])

@@ -110,7 +110,11 @@ func outcome(err error) message {
 	}
 	f := &fault{What: "failed", Why: err.Error()}
 	var witnessed *fabric.PeerError
-	if !errors.As(err, &f.Agreed) && errors.As(err, &witnessed) {
+	switch {
+	case errors.As(err, &f.Agreed):
+	case errors.Is(err, syscall.EMFILE): // its own want, though it showed on a link to a peer
+		f.Why = syscall.EMFILE.Error() + ": raise the hard limit of ulimit -n there"
+	case errors.As(err, &witnessed):
 		f.Peer, f.Why = &witnessed.Peer, fmt.Sprint(witnessed.Err)
 	}
 	return message{Fault: f}

@@ -61,7 +61,7 @@ func (l *Listener) serve(token []byte) {
 		}
 		if errors.Is(err, syscall.EMFILE) && !strangers {
 			select {
-			case l.starved <- fmt.Errorf("%w; raise the hard limit of ulimit -n", err):
+			case l.starved <- err:
 			default: // nobody waits for a connection
 			}
 		}
