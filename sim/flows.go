@@ -48,6 +48,12 @@ const (
 
 func (f *flow) route() []int32 { return f.links[:f.hops] }
 
+// pass adds a link to the flow's route.
+func (f *flow) pass(link int32) {
+	f.links[f.hops] = link
+	f.hops++
+}
+
 // pool is a growing array whose items never move, so that millions of them
 // are never copied.
 type pool[T any] struct {

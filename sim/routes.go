@@ -9,7 +9,7 @@ import (
 // path is the parameters of one way to carry messages.
 type path [pathParams]float64
 
-// linkKind says what a link stands for, and what its two numbers mean.
+// linkKind says what a link stands for.
 type linkKind uint8
 
 const (
@@ -25,6 +25,7 @@ const (
 	groupOut                    // of a group of nodes
 	groupIn                     //
 	groupToPeer                 // from one group of a dragonfly to another
+	linkKinds
 )
 
 // router knows what a message between two ranks costs and which links it uses.
@@ -40,13 +41,16 @@ type router struct {
 	staged        bool
 	uplink        float64 // the capacity of a link between groups
 
-	ids   map[uint64]int32
-	links *pool[link]
+	// Links are made on first use. Most belong to one rank, NIC, node or group,
+	// none of which outnumber the ranks.
+	owned  [linkKinds][]int32 // ids plus one
+	joined map[uint64]int32
+	links  *pool[link]
 }
 
 func newRouter(m *Machine, job *Job, period int, links *pool[link]) *router {
 	v := &m.values
-	r := &router{m: m, job: job, period: period, ids: map[uint64]int32{}, links: links}
+	r := &router{m: m, job: job, period: period, joined: map[uint64]int32{}, links: links}
 	r.local, r.remote = path(v[onNode:]), path(v[network:])
 	r.remote[eagerBandwidth] = min(r.remote[eagerBandwidth], r.remote[bandwidth])
 	if r.staged = job.Device && v[stagingBandwidth] > 0; r.staged {
@@ -159,54 +163,72 @@ func slowdown(usual, optional float64) float64 { return usual / cmp.Or(optional,
 
 // connect gives a flow its links.
 func (r *router) connect(f *flow, c passage, src, dst int) {
-	use := func(kind linkKind, a, b int, capacity float64) {
+	use := func(kind linkKind, owner int, capacity float64) {
 		if capacity > 0 {
-			f.links[f.hops] = r.link(kind, a, b, capacity)
-			f.hops++
+			f.pass(r.linkOf(kind, owner, capacity))
 		}
 	}
 	v, nodes := &r.m.values, r.job.Nodes
 	dst %= r.period
 	from, to := nodes.Of(src), nodes.Of(dst)
 	if c.reach == sameNode {
-		use(pairLink, src, dst, c.bandwidth)
-		use(pairDuplex, min(src, dst), max(src, dst), 2*c.bandwidth*v[onNode+duplex])
-		use(rankPort, src, 0, r.port)
-		use(nodeBus, from, 0, v[totalBandwidth])
+		f.pass(r.linkBetween(pairLink, src, dst, c.bandwidth))
+		f.pass(r.linkBetween(pairDuplex, min(src, dst), max(src, dst), 2*c.bandwidth*v[onNode+duplex]))
+		use(rankPort, src, r.port)
+		use(nodeBus, from, v[totalBandwidth])
 		return
 	}
 	if r.staged {
-		use(stageOut, src, 0, v[stagingBandwidth])
-		use(stageIn, dst, 0, v[stagingBandwidth])
+		use(stageOut, src, v[stagingBandwidth])
+		use(stageIn, dst, v[stagingBandwidth])
 	}
 	out, in := r.nic(from, src), r.nic(to, dst)
-	use(nicOut, from, out, c.bandwidth)
-	use(nicIn, to, in, c.bandwidth)
-	// A folded flow may pass its own NIC's duplex link twice, as it should.
-	use(nicDuplex, from, out, 2*c.bandwidth*v[network+duplex])
-	use(nicDuplex, to, in, 2*c.bandwidth*v[network+duplex])
+	use(nicOut, out, c.bandwidth)
+	use(nicIn, in, c.bandwidth)
+	if share := v[network+duplex]; share < 1 { // or else the two ways do not limit each other
+		// A folded flow may pass its own NIC's duplex link twice, as it should.
+		use(nicDuplex, out, 2*c.bandwidth*share)
+		use(nicDuplex, in, 2*c.bandwidth*share)
+	}
 	switch size := r.m.groupSize(); {
 	case c.reach == otherGroup && r.m.minimalRoutes():
-		use(groupToPeer, from/size, to/size, r.uplink)
+		f.pass(r.linkBetween(groupToPeer, from/size, to/size, r.uplink))
 	case c.reach == otherGroup:
-		use(groupOut, from/size, 0, r.uplink)
-		use(groupIn, to/size, 0, r.uplink)
+		use(groupOut, from/size, r.uplink)
+		use(groupIn, to/size, r.uplink)
 	}
 }
 
-// nic returns which of its node's NICs a rank uses.
+// nic returns the NIC that a rank uses. A node's are numbered from its first rank.
 func (r *router) nic(node, rank int) int {
-	ranks := r.job.Nodes.Size(node)
-	return (rank - r.job.Nodes.First(node)) * min(int(r.m.values[nodeNICs]), ranks) / ranks
+	first, ranks := r.job.Nodes.First(node), r.job.Nodes.Size(node)
+	return first + (rank-first)*min(int(r.m.values[nodeNICs]), ranks)/ranks
 }
 
-// link finds a link, and makes it on first use.
-func (r *router) link(kind linkKind, a, b int, capacity float64) int32 {
-	key := uint64(kind)<<56 | uint64(a)<<28 | uint64(b)
-	id, ok := r.ids[key]
-	if !ok {
-		id = r.links.add()
-		r.ids[key], r.links.at(id).capacity = id, capacity
+// linkOf finds the link of a rank, NIC, node or group.
+func (r *router) linkOf(kind linkKind, owner int, capacity float64) int32 {
+	if r.owned[kind] == nil {
+		r.owned[kind] = make([]int32, r.period)
 	}
+	if r.owned[kind][owner] == 0 {
+		r.owned[kind][owner] = r.newLink(capacity) + 1
+	}
+	return r.owned[kind][owner] - 1
+}
+
+// linkBetween finds the link that joins two ranks or groups.
+func (r *router) linkBetween(kind linkKind, a, b int, capacity float64) int32 {
+	key := uint64(kind)<<56 | uint64(a)<<28 | uint64(b)
+	id, ok := r.joined[key]
+	if !ok {
+		id = r.newLink(capacity)
+		r.joined[key] = id
+	}
+	return id
+}
+
+func (r *router) newLink(capacity float64) int32 {
+	id := r.links.add()
+	r.links.at(id).capacity = capacity
 	return id
 }
