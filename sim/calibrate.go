@@ -31,7 +31,7 @@ type Calibration struct {
 	Machine   *Machine
 	Residuals []Residual // of the rows that were fitted
 	Gaps      []Gap
-	Notes     []string // which rows were left out, and what was guessed
+	Notes     []string // which rows were left out, what was guessed, and whether the fit is poor
 }
 
 // Gap is some parameters that the data could not determine, which are assumed.
@@ -43,7 +43,10 @@ type Gap struct {
 // Calibrate fits a machine to the measured and imported rows of some files.
 func Calibrate(files []*report.File, opts Options) (*Calibration, error) {
 	c := &calibrator{tally: map[string]int{}, known: map[param]bool{}}
-	rows, memory := c.choose(files, opts)
+	rows, memory, err := c.choose(files, opts)
+	if err != nil {
+		return nil, err
+	}
 	m, err := c.startingPoint(rows, memory, opts)
 	if err != nil {
 		return nil, err
@@ -60,8 +63,15 @@ func Calibrate(files []*report.File, opts Options) (*Calibration, error) {
 	for _, r := range c.used {
 		result.Residuals = append(result.Residuals, Residual{r.Row, m.Predict(r.Row, r.runs...)})
 	}
+	if a := Summarise(result.Residuals); a.Median > poorFit {
+		result.Notes = append(result.Notes, fmt.Sprintf("the model fits these rows poorly, with a median error of %.0f%%, so do not trust "+
+			"its predictions: measure again on idle nodes, with a core for each rank", 100*a.Median))
+	}
 	return result, nil
 }
+
+// poorFit is the median error past which a calibration warns of itself.
+const poorFit = 0.25
 
 func fileNames(files []*report.File) string {
 	names := make([]string, len(files))
@@ -97,61 +107,6 @@ func (c *calibrator) notes() (notes []string) {
 		notes = append(notes, fmt.Sprintf("%d %s %s", c.tally[note], noun, note))
 	}
 	return notes
-}
-
-// choose returns the rows that have figures and belong to one machine.
-func (c *calibrator) choose(files []*report.File, opts Options) (rows []filedRow, memory string) {
-	memory = "host"
-	for _, f := range files {
-		for _, row := range f.Rows {
-			if row.Source == report.Planned || !row.Status.Good() || row.Median <= 0 && row.GflopsPerNode <= 0 {
-				c.leaveOut("no figure was measured")
-				continue
-			}
-			if rows = append(rows, filedRow{row, f.Runs}); row.Memory == "cuda" && row.GPU == nil {
-				memory = row.Memory
-			}
-		}
-	}
-	memory = cmp.Or(opts.Memory, memory)
-	rows = c.keep(rows, "memory", func(r filedRow) (has, wanted string) { return r.Memory, memory })
-
-	counts := map[bool]map[string]int{false: {}, true: {}}
-	for _, r := range rows {
-		if r.Fabric != "" {
-			counts[r.Nodes == 1][r.Fabric]++
-		}
-	}
-	chosen := map[bool]string{false: pickFabric(counts[false], opts.Fabric), true: pickFabric(counts[true], opts.Fabric)}
-	return c.keep(rows, "fabric", func(r filedRow) (has, wanted string) { return lastFabric(r.Fabric), lastFabric(chosen[r.Nodes == 1]) }), memory
-}
-
-// lastFabric returns the fabric between nodes of a mix such as "shm+tcp".
-func lastFabric(name string) string { return name[strings.LastIndexByte(name, '+')+1:] }
-
-// pickFabric takes the wanted fabric if rows have it, and else the commonest.
-func pickFabric(counts map[string]int, wanted string) (best string) {
-	for _, name := range slices.Sorted(maps.Keys(counts)) {
-		if lastFabric(name) == lastFabric(wanted) {
-			return name
-		}
-		if counts[name] > counts[best] {
-			best = name
-		}
-	}
-	return best
-}
-
-// keep drops the rows that say they have another value of a property.
-func (c *calibrator) keep(rows []filedRow, property string, values func(filedRow) (has, wanted string)) []filedRow {
-	return slices.DeleteFunc(rows, func(r filedRow) bool {
-		has, wanted := values(r)
-		if has == "" || has == wanted {
-			return false
-		}
-		c.leaveOut(fmt.Sprintf("the %s is %s, and this machine's is %s (--%s picks)", property, has, wanted, property))
-		return true
-	})
 }
 
 // startingPoint returns a machine of defaults, with nodes as full as the rows'.

@@ -16,7 +16,7 @@ func (c *calibrator) fitMessages(m *Machine) *Machine {
 	for _, w := range c.messages {
 		switch {
 		case w.row.Work != nil:
-			working = append(working, w.observation())
+			working = append(working, w.work())
 		case w.offNode:
 			between = append(between, w.observation())
 		default:

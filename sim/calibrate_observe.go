@@ -15,6 +15,23 @@ type timedWorkload struct {
 	period   int
 	offNode  bool // some message leaves a node
 	measured []float64
+	alone    []float64 // the times of its work with no exchange
+}
+
+func (w *timedWorkload) add(row report.Row) {
+	w.measured = append(w.measured, row.Median)
+	if row.Work != nil && row.Work.Compute > 0 {
+		w.alone = append(w.alone, row.Work.Compute)
+	}
+}
+
+// work returns what shows the cost of a row's work. Where that was timed alone,
+// an exchange that overlaps badly is not taken for slow arithmetic.
+func (w timedWorkload) work() observation {
+	if len(w.alone) > 0 {
+		w.Plan, w.measured = w.Plan.WithoutMessages(), w.alone
+	}
+	return w.observation()
 }
 
 func (w timedWorkload) observation() observation {
@@ -38,19 +55,21 @@ const maxFitEffort = 20_000
 // thing, like those of an all-pairs check, are simulated only once.
 func (c *calibrator) observe(m *Machine, rows []filedRow) {
 	seen := map[string]int{}
-	for _, r := range rows {
+	for _, r := range withExchangesAlone(rows) {
 		var reason string
 		if r.Bench == report.Size {
 			reason = c.addOperator(m, r.Row)
 		} else if i, ok := seen[identity(r.Row)]; ok {
-			c.messages[i].measured = append(c.messages[i].measured, r.Median)
+			c.messages[i].add(r.Row)
 		} else if reason = c.addWorkload(m, r); reason == "" {
 			seen[identity(r.Row)] = len(c.messages) - 1
 		}
 		if reason != "" {
 			c.leaveOut(reason)
-		} else {
-			c.used = append(c.used, r)
+			continue
+		}
+		if c.used = append(c.used, r); r.Source == report.Simulated {
+			c.tally["simulated, not measured: what is fitted to them only repeats a model"]++
 		}
 	}
 	for _, w := range c.messages {
@@ -58,6 +77,19 @@ func (c *calibrator) observe(m *Machine, rows []filedRow) {
 			c.tally["with a guess: "+note] += len(w.measured)
 		}
 	}
+}
+
+// withExchangesAlone adds a row for each exchange that a row with work also
+// timed alone.
+func withExchangesAlone(rows []filedRow) []filedRow {
+	for _, r := range rows {
+		if r.Work != nil && r.Work.Communication > 0 {
+			r.Timing, r.Work, r.GflopsPerNode = report.Timing{Median: r.Work.Communication}, nil, 0
+			r.SetRates()
+			rows = append(rows, r)
+		}
+	}
+	return rows
 }
 
 // identity is the same for rows that ran the same thing.
@@ -100,7 +132,8 @@ func (c *calibrator) addWorkload(m *Machine, r filedRow) (refusal string) {
 	if err != nil {
 		return err.Error()
 	}
-	timed := timedWorkload{workload: w, row: r.Row, period: period, measured: []float64{r.Median}}
+	timed := timedWorkload{workload: w, row: r.Row, period: period}
+	timed.add(r.Row)
 	if refusal = timed.tabulate(); refusal != "" {
 		return refusal
 	}

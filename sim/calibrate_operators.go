@@ -16,6 +16,10 @@ const (
 
 	// fewestLimited is how many such rows it takes to fit the factor.
 	fewestLimited = 3
+
+	// mostForFaces is the largest share of a measured operator's time that is
+	// put down to its faces on an assumption alone.
+	mostForFaces = 0.5
 )
 
 // fitOperators fits the operator's costs, with the halo times that the
@@ -24,6 +28,7 @@ func (c *calibrator) fitOperators(m *Machine) *Machine {
 	if len(c.operators) == 0 {
 		return m
 	}
+	c.boundAssumptions(m)
 	f := fit{m: m}
 	var knobs []knob
 	for _, op := range c.operators {
@@ -49,6 +54,24 @@ func (c *calibrator) fitOperators(m *Machine) *Machine {
 	}
 	c.deriveRoofline(f.m)
 	return f.m
+}
+
+// boundAssumptions lowers the assumed costs that are too high for the measured
+// times. Left as they are, they would hide the arithmetic, and no rate would fit.
+func (c *calibrator) boundAssumptions(m *Machine) {
+	overheads, faces := 0.0, 0.0 // their largest shares of a row's time
+	for _, op := range c.operators {
+		a := m.application(op.operator, 0)
+		overheads, faces = max(overheads, a.Overhead/op.seconds), max(faces, a.Faces/op.seconds)
+	}
+	for _, p := range []param{operatorOverhead, faceOverhead} {
+		if overheads > 1 && !c.known[p] {
+			m.values[p] /= 2 * overheads
+		}
+	}
+	if faces > mostForFaces && !c.known[faceBandwidth] {
+		m.values[faceBandwidth] = m.faceRate() * faces / mostForFaces
+	}
 }
 
 func (op timedOperator) on(m *Machine) Application {
@@ -94,9 +117,7 @@ func (c *calibrator) deriveRoofline(m *Machine) {
 	}
 	// Without its own bandwidth, the fitted cost of faces rests on the memory's.
 	if !c.known[memoryBandwidth] && !m.fitted[memoryBandwidth] {
-		if m.values[faceBandwidth] == 0 {
-			m.values[faceBandwidth] = m.values[memoryBandwidth] / faceTraffic
-		}
+		m.values[faceBandwidth] = m.faceRate()
 		m.values[memoryBandwidth], m.fitted[memoryBandwidth] = stat.GeometricMean(traffic, nil), true
 	}
 	if !c.known[computeFlops] && !m.fitted[computeFlops] {

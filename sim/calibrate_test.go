@@ -109,6 +109,19 @@ func TestOnlyALimitingNetworkShowsTheWireFactor(t *testing.T) {
 	checkRecovered(t, c, truth, "operator.dwf", "operator.wire_factor")
 }
 
+func TestOperatorsFitHoweverFarFromTheDefaults(t *testing.T) {
+	one, ring := lattice.Extent{1, 1, 1, 1}, lattice.Extent{1, 1, 1, 2}
+	truth := plain(t, "operator.dwf=6Tflop/s", "network.bandwidth=100GB/s", "network.duplex=95%", "operator.face_bandwidth=187.5GB/s")
+	for _, speed := range []float64{0.01, 5, 50} {
+		files := measuredOn(truth, slices.Concat(shifts(ring, one), operatorRows(one, one), operatorRows(ring, one)))
+		for i := range files[0].Rows {
+			row := &files[0].Rows[i]
+			row.Median, row.GflopsPerNode = row.Median/speed, row.GflopsPerNode*speed
+		}
+		near(t, "the operator's rate", must(Calibrate(files, Options{}))(t).Machine.Value("operator.dwf"), 6e12*speed, 0.1)
+	}
+}
+
 func TestAMachineHasOneMemoryAndOneFabric(t *testing.T) {
 	var rows []report.Row
 	for _, kind := range [][2]string{{"cuda", "ucx"}, {"cuda", "ucx"}, {"cuda", "tcp"}, {"host", "ucx"}} {
@@ -123,6 +136,80 @@ func TestAMachineHasOneMemoryAndOneFabric(t *testing.T) {
 		if slices.ContainsFunc(c.Residuals, other) || !strings.Contains(strings.Join(c.Notes, "\n"), "left out") {
 			t.Errorf("%q fitted other rows than %q, or did not say so: %q", opts, want, c.Notes)
 		}
+	}
+}
+
+// A job's shifts within its nodes may outnumber those between them.
+func TestRowsWithinNodesDoNotCrowdOutTheNetwork(t *testing.T) {
+	truth := plain(t, "network.duplex=95%", "network.bandwidth=3GB/s")
+	block := lattice.Extent{1, 2, 2, 1}
+	for _, fabrics := range [][2]string{{"shm", "tcp"}, {"shm", "shm+ucx"}, {"ucx", "tcp"}} {
+		rows := shifts(lattice.Extent{1, 2, 2, 2}, block)
+		for i := range rows {
+			if rows[i].Fabric, rows[i].SentBytes = fabrics[0], 1; *rows[i].Direction%4 == 3 {
+				rows[i].Fabric, rows[i].OffNodeBytes = fabrics[1], 1
+			}
+		}
+		c := must(Calibrate(measuredOn(truth, rows), Options{Known: []string{"node.nics=4"}}))(t)
+		if checkRecovered(t, c, truth, "network.bandwidth"); len(c.Residuals) != len(rows) {
+			t.Errorf("%q: only %d of %d rows were fitted", fabrics, len(c.Residuals), len(rows))
+		}
+	}
+}
+
+func TestAPoorFitSaysSo(t *testing.T) {
+	files := measuredOn(plain(t), shifts(lattice.Extent{2, 1, 1, 2}, lattice.Extent{1, 1, 1, 1}))
+	for i := range files[0].Rows {
+		files[0].Rows[i].Median *= math.Pow(4, float64(i%4))
+	}
+	if notes := must(Calibrate(files, Options{}))(t).Notes; len(notes) != 1 || !strings.Contains(notes[0], "poorly") {
+		t.Errorf("the notes are %q", notes)
+	}
+}
+
+func TestAFabricThatNoRowHasIsRefused(t *testing.T) {
+	rows := shifts(lattice.Extent{1, 1, 1, 2}, lattice.Extent{1, 1, 1, 1})
+	for i := range rows {
+		rows[i].Fabric = "shm+tcp"
+	}
+	must(Calibrate(measuredOn(plain(t), rows), Options{Fabric: "TCP", Memory: "CUDA"}))(t)
+	if _, err := Calibrate(measuredOn(plain(t), rows), Options{Fabric: "ucx"}); err == nil || !strings.Contains(err.Error(), `"ucx"`) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestAFitToPredictionsSaysSo(t *testing.T) {
+	files := measuredOn(plain(t), shifts(lattice.Extent{1, 1, 1, 2}, lattice.Extent{1, 1, 1, 1}))
+	files[0].Rows[0].Source = report.Simulated
+	if notes := must(Calibrate(files, Options{}))(t).Notes; len(notes) != 1 || !strings.HasPrefix(notes[0], "1 row simulated") {
+		t.Errorf("the notes are %q", notes)
+	}
+}
+
+// Rows with work time the exchange and the work apart too. Each part must give
+// its own parameters, in any precision and however badly the two overlap.
+func TestRowsWithWorkGiveBackTheOperator(t *testing.T) {
+	truth := plain(t, "compute.flops=20Gflop/s", "network.bandwidth=1GB/s", "network.duplex=95%")
+	place := lattice.Placement{Layout: lattice.Extent{1, 1, 1, 2}, Block: lattice.Extent{1, 1, 1, 1}}
+	for _, precision := range []lattice.Precision{lattice.Single, lattice.Double} {
+		var rows []report.Row
+		for _, kind := range []string{"pack", "overlap"} {
+			for _, l := range []int{8, 16, 32} {
+				row := haloRow(plan.Concurrent, place.Layout, place.Block, int64(l*l*l))
+				row.Grid, row.Action, row.Precision = lattice.Extent{l, l, l, 2 * l}.String(), "wilson", string(precision)
+				row.Work, row.SentBytes = &report.WorkDetail{Kind: kind}, 1
+				rows = append(rows, row)
+			}
+		}
+		files := measuredOn(truth, rows)
+		for i := range files[0].Rows {
+			row := &files[0].Rows[i]
+			row.Median = row.Work.Compute + 2*row.Work.Communication
+		}
+		c := must(Calibrate(files, Options{}))(t)
+		checkRecovered(t, c, truth, "network.bandwidth", "compute.flops", "compute.memory_bandwidth")
+		problem := lattice.Problem{Grid: lattice.Extent{32, 32, 32, 64}, Action: lattice.Wilson, Precision: precision}
+		near(t, "the operator's arithmetic", must(c.Machine.Operator(problem, place))(t).Sites, files[0].Rows[len(rows)-1].Work.Compute, 0.05)
 	}
 }
 

@@ -199,7 +199,8 @@ func (e *engine) noise(rank int32) float64 {
 
 func (e *engine) work(steps []plan.Step) (seconds float64) {
 	for _, step := range steps {
-		seconds += e.m.values[computeOverhead] + e.crowding*e.m.roofline(stepCost(step))
+		flops, bytes := stepCost(step)
+		seconds += e.m.values[computeOverhead] + e.crowding*e.m.roofline(asSingle(flops, e.job.precision), bytes)
 	}
 	return seconds
 }

@@ -66,10 +66,14 @@ func (m *Machine) haloTime(op operator) (float64, error) {
 // writes a spinor.
 const faceTraffic = 2 + 1 + 1 + 4
 
+func (m *Machine) faceRate() float64 {
+	return cmp.Or(m.values[faceBandwidth], m.values[memoryBandwidth]/faceTraffic)
+}
+
 func (m *Machine) application(op operator, halo float64) Application {
 	v, place, dirs := &m.values, op.halo.Placement, op.halo.Directions()
 	sites := float64(op.Sites(place.Layout))
-	faces := float64(op.halo.Faces.Sent(dirs)) / cmp.Or(v[faceBandwidth], v[memoryBandwidth]/faceTraffic)
+	faces := float64(op.halo.Faces.Sent(dirs)) / m.faceRate()
 	crowding := m.crowding(place.Block.Volume())
 	return Application{
 		Overhead: v[operatorOverhead] + float64(len(dirs)*op.Action.Depth())*v[faceOverhead],
@@ -80,10 +84,15 @@ func (m *Machine) application(op operator, halo float64) Application {
 	}
 }
 
-// siteTime comes from the action's own rate, or else from the roofline. Rates
-// are for single precision, and scale with the width of a real.
+// asSingle returns the flops in single precision, which a machine's rates are
+// for, that take as long as some in another. They scale with the width of a real.
+func asSingle(flops float64, p lattice.Precision) float64 {
+	return flops * float64(cmp.Or(p, lattice.Single).RealBytes()) / float64(lattice.Single.RealBytes())
+}
+
+// siteTime comes from the action's own rate, or else from the roofline.
 func (m *Machine) siteTime(p lattice.Problem) float64 {
-	flops := p.SiteFlops() * float64(p.Precision.RealBytes()) / float64(lattice.Single.RealBytes())
+	flops := asSingle(p.SiteFlops(), p.Precision)
 	if rate := m.values[rateOf(p.Action)]; rate > 0 {
 		return flops / rate
 	}

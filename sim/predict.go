@@ -54,6 +54,9 @@ func described(row report.Row) report.Row {
 	if row.Work != nil {
 		row.Work = &report.WorkDetail{Kind: row.Work.Kind, Flops: row.Work.Flops, LeastBytes: row.Work.LeastBytes}
 	}
+	if gpu := row.GPU; gpu != nil {
+		row.GPU = &report.GPUDetail{Row: gpu.Row, Column: gpu.Column, About: gpu.About, Kernel: gpu.Kernel}
+	}
 	row.SetRates()
 	return row
 }
@@ -164,7 +167,7 @@ func (m *Machine) operatorDoubts(op operator) []string {
 	switch v := &m.values; {
 	case v[calibratedNodes] == 0:
 	case !m.fitted[rateOf(op.Action)] && v[rateOf(op.Action)] == 0 && m.fitted[memoryBandwidth]:
-		return []string{fmt.Sprintf("the rate of the %s operator was not calibrated, and comes from the memory bandwidth", op.Action)}
+		return []string{fmt.Sprintf("the rate of the %s operator was not calibrated, and comes from the roofline", op.Action)}
 	case !m.fitted[rateOf(op.Action)]:
 		return []string{fmt.Sprintf("the rate of the %s operator is assumed, not calibrated", op.Action)}
 	case v[largestVolume] > 0 && isFar(op.volume(), v[smallestVolume], v[largestVolume]):

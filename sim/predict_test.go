@@ -110,6 +110,10 @@ func TestPredictionsIgnoreTheFigures(t *testing.T) {
 				t.Errorf("%s: predicted %+v", path, got)
 			}
 			row.Timing, row.GflopsPerNode, row.BytesPerS = report.Timing{Median: 7, Min: 6}, 5, 4
+			if row.GPU != nil {
+				row.GPU = new(*row.GPU)
+				row.GPU.RowBytesPerS, row.GPU.CoreMHz = 3, 2
+			}
 			if again := m.Predict(row, f.Runs...); !reflect.DeepEqual(got, again) {
 				t.Errorf("%s: other figures change %+v into %+v", path, got, again)
 			}

@@ -43,6 +43,9 @@ type Job struct {
 	// torus is a grid of nodes from each of which the plan is known to look
 	// the same, or zero.
 	torus lattice.Extent
+
+	// precision is that of the plan's flops, if it is not single.
+	precision lattice.Precision
 }
 
 func (j *Job) repeats() int { return j.Warmup + max(j.Iterations, 1) }

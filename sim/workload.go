@@ -27,6 +27,7 @@ const shiftWarmup, shiftIterations = 4, 4
 // timedAs returns a plan on some nodes as a row's tool times it.
 func (m *Machine) timedAs(row report.Row, p plan.Plan, nodes plan.Nodes) workload {
 	w := workload{Job: Job{Plan: p, Nodes: nodes, Device: cmp.Or(row.Memory, m.Memory()) != "host", torus: torusOf(row, p, nodes)}}
+	w.precision = lattice.Precision(row.Precision)
 	if row.Direction != nil || row.Case == sendrecv {
 		w.Warmup, w.Iterations = shiftWarmup, shiftIterations
 	}

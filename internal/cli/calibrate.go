@@ -123,8 +123,8 @@ func printCalibration(w io.Writer, c *sim.Calibration) error {
 	for _, group := range groupResiduals(c.Residuals) {
 		first, accuracy := group[0].Measured, sim.Summarise(group)
 		worst, at := worstOf(group)
-		fmt.Fprintf(table, "  %s %s\t%s\t%d\t%.1f%%\t%.1f%%\t%+.1f%%\t%s\n",
-			first.Bench, first.Case, strings.TrimPrefix(fmt.Sprint(first.Nodes), "0"), accuracy.Rows, 100*accuracy.Median, 100*accuracy.P95, 100*worst, at)
+		fmt.Fprintf(table, "  %s\t%s\t%d\t%.1f%%\t%.1f%%\t%+.1f%%\t%s\n",
+			kindOf(first), strings.TrimPrefix(fmt.Sprint(first.Nodes), "0"), accuracy.Rows, 100*accuracy.Median, 100*accuracy.P95, 100*worst, at)
 	}
 	fmt.Fprintln(table, "all rows:", describeAccuracy(sim.Summarise(c.Residuals)))
 	fmt.Fprintln(table, "\nthe data could not determine these, which are assumed:")
@@ -138,11 +138,19 @@ func describeAccuracy(a sim.Accuracy) string {
 	return fmt.Sprintf("median error %.1f%%, p95 %.1f%%, over %d rows", 100*a.Median, 100*a.P95, a.Rows)
 }
 
+func kindOf(row report.Row) string {
+	kind := fmt.Sprint(row.Bench, " ", row.Case)
+	if row.Work != nil {
+		kind += ", " + row.Work.Kind
+	}
+	return kind
+}
+
 // groupResiduals gathers those of one case on one number of nodes.
 func groupResiduals(residuals []sim.Residual) (groups [][]sim.Residual) {
 	index := map[string]int{}
 	for _, r := range residuals {
-		key := fmt.Sprint(r.Measured.Bench, " ", r.Measured.Case, " ", r.Measured.Nodes)
+		key := fmt.Sprint(kindOf(r.Measured), " ", r.Measured.Nodes)
 		if _, seen := index[key]; !seen {
 			index[key], groups = len(groups), append(groups, nil)
 		}

@@ -1,0 +1,81 @@
+package sim
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/halometer/halometer/report"
+)
+
+// choose returns the rows that have figures and belong to one machine.
+func (c *calibrator) choose(files []*report.File, opts Options) (rows []filedRow, memory string, err error) {
+	memory = "host"
+	for _, f := range files {
+		for _, row := range f.Rows {
+			if row.Source == report.Planned || !row.Status.Good() || row.Median <= 0 && row.GflopsPerNode <= 0 {
+				c.leaveOut("no figure was measured")
+				continue
+			}
+			if rows = append(rows, filedRow{row, f.Runs}); row.Memory == "cuda" && row.GPU == nil {
+				memory = row.Memory
+			}
+		}
+	}
+	memory = cmp.Or(strings.ToLower(opts.Memory), memory)
+	rows = c.keep(rows, "memory", func(r filedRow) (has, wanted string) { return r.Memory, memory })
+
+	rows, err = c.chooseFabrics(rows, lastFabric(strings.ToLower(opts.Fabric)))
+	return rows, memory, err
+}
+
+// chooseFabrics keeps one fabric within nodes and one between them.
+func (c *calibrator) chooseFabrics(rows []filedRow, wanted string) ([]filedRow, error) {
+	counts := map[bool]map[string]int{false: {}, true: {}}
+	for _, r := range rows {
+		if r.Fabric != "" {
+			counts[r.staysOnNode()][lastFabric(r.Fabric)]++
+		}
+	}
+	chosen := map[bool]string{false: pickFabric(counts[false], wanted), true: pickFabric(counts[true], wanted)}
+	if wanted != "" && chosen[false] != wanted && chosen[true] != wanted {
+		return nil, fmt.Errorf("no row to fit has the fabric %q: leave out --fabric, or measure with it", wanted)
+	}
+	return c.keep(rows, "fabric", func(r filedRow) (has, wanted string) { return lastFabric(r.Fabric), chosen[r.staysOnNode()] }), nil
+}
+
+// staysOnNode reports whether a row is known to use no network, as some shifts
+// and pairs of a job on several nodes do not.
+func (r filedRow) staysOnNode() bool {
+	return withPairPlaced(r.Row).Nodes == 1 || r.Fabric == "shm" || r.Bench == report.Halo && r.SentBytes > 0 && r.OffNodeBytes == 0
+}
+
+// lastFabric returns the fabric between nodes of a mix such as "shm+tcp".
+func lastFabric(name string) string { return name[strings.LastIndexByte(name, '+')+1:] }
+
+// pickFabric takes the wanted fabric if rows have it, and else the commonest.
+func pickFabric(counts map[string]int, wanted string) (best string) {
+	if counts[wanted] > 0 {
+		return wanted
+	}
+	for _, name := range slices.Sorted(maps.Keys(counts)) {
+		if counts[name] > counts[best] {
+			best = name
+		}
+	}
+	return best
+}
+
+// keep drops the rows that say they have another value of a property.
+func (c *calibrator) keep(rows []filedRow, property string, values func(filedRow) (has, wanted string)) []filedRow {
+	return slices.DeleteFunc(rows, func(r filedRow) bool {
+		has, wanted := values(r)
+		if has == "" || has == wanted {
+			return false
+		}
+		c.leaveOut(fmt.Sprintf("the %s is %s, and this machine's is %s (--%s picks)", property, has, wanted, property))
+		return true
+	})
+}
