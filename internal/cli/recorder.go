@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/schollz/progressbar/v3"
@@ -22,6 +23,7 @@ type recorder struct {
 	out       report.Writer
 	placement *launch.Placement
 	bar       *progressbar.ProgressBar // nil off a terminal
+	drawing   sync.Mutex               // the ranks' output comes on another goroutine than their rows
 
 	begun   bool
 	step    int
@@ -105,6 +107,8 @@ func (r *recorder) receive(message []byte) error {
 		return fmt.Errorf("reading a message from rank 0: %w", err)
 	}
 	if r.bar != nil {
+		r.drawing.Lock()
+		defer r.drawing.Unlock()
 		_ = r.bar.Clear() // the bar is a courtesy, and never fails a run
 		defer func() { _ = r.bar.Set(min(r.rows, r.bar.GetMax()-1)); _ = r.bar.RenderBlank() }()
 	}
@@ -168,6 +172,8 @@ func (r *recorder) unjudged() error {
 // Write passes on a line of the ranks' output, which must not land on the bar.
 func (r *recorder) Write(line []byte) (int, error) {
 	if r.bar != nil {
+		r.drawing.Lock()
+		defer r.drawing.Unlock()
 		_ = r.bar.Clear()
 	}
 	return r.stderr.Write(line)
