@@ -55,6 +55,13 @@ func TestRanksStayInTheGivenCPUSet(t *testing.T) {
 	}
 }
 
+// The limit on descriptors keeps the host safe should the refusal ever fail.
+func TestMoreRanksThanMemoryAreNotStarted(t *testing.T) {
+	words := scene{Config: launch.Config{Ranks: 1 << 20}}.commandLine(t)
+	cmd := exec.Command("sh", append([]string{"-c", `ulimit -n 64 && exec "$@"`, "sh"}, words...)...)
+	begin(t, cmd).fails(1, "could not start", "before any buffer")
+}
+
 func runHere(ctx context.Context, t *testing.T, s scene, job launch.Job) error {
 	t.Helper()
 	p, err := launch.Resolve(s.Config)
