@@ -52,7 +52,8 @@ type engine struct {
 	traffic
 	*router
 	ranks    []rankState
-	runnable []int32
+	runnable []int32 // the ranks that wait for nothing
+	running  []int32 // those that advance has taken from them
 	turns    int32
 	crowding float64 // how many ranks share what one rank should have
 	seed     uint64
@@ -81,17 +82,22 @@ func (e *engine) run() (Times, error) {
 // advance takes every rank that waits for nothing into its next turn.
 func (e *engine) advance() {
 	for len(e.runnable) > 0 {
-		rank := e.runnable[0]
-		e.runnable = e.runnable[1:]
-		s := &e.ranks[rank]
-		s.turn++
-		s.ready += s.after
-		if int(s.turn) == e.job.Warmup*e.job.Plan.Rounds {
-			s.warm = s.ready
+		e.running, e.runnable = e.runnable, e.running[:0]
+		for _, rank := range e.running {
+			e.nextTurn(rank)
 		}
-		if s.turn < e.turns {
-			e.begin(rank, e.job.Plan.Round(int(rank), int(s.turn)%e.job.Plan.Rounds))
-		}
+	}
+}
+
+func (e *engine) nextTurn(rank int32) {
+	s := &e.ranks[rank]
+	s.turn++
+	s.ready += s.after
+	if int(s.turn) == e.job.Warmup*e.job.Plan.Rounds {
+		s.warm = s.ready
+	}
+	if s.turn < e.turns {
+		e.begin(rank, e.job.Plan.Round(int(rank), int(s.turn)%e.job.Plan.Rounds))
 	}
 }
 
@@ -120,8 +126,10 @@ func (e *engine) begin(rank int32, round plan.Round) {
 // collect takes in what was sent ahead of the turn that a rank has just begun.
 func (e *engine) collect(s *rankState) {
 	box := s.early[0]
-	if s.early = s.early[1:]; len(s.early) == 0 {
-		s.early = nil
+	if s.early[0].offers = nil; len(s.early) == 1 {
+		s.early = s.early[:0] // keeps its room for the next turn
+	} else {
+		s.early = s.early[1:]
 	}
 	s.pending -= box.arrived
 	s.ready = max(s.ready, box.latest)

@@ -205,13 +205,17 @@ func (r *router) nic(node, rank int) int {
 	return first + (rank-first)*min(int(r.m.values[nodeNICs]), ranks)/ranks
 }
 
+// usualFlows is the room that a rank's or a NIC's link starts with: a halo's worth.
+const usualFlows = 8
+
 // linkOf finds the link of a rank, NIC, node or group.
 func (r *router) linkOf(kind linkKind, owner int, capacity float64) int32 {
 	if r.owned[kind] == nil {
 		r.owned[kind] = make([]int32, r.period)
 	}
 	if r.owned[kind][owner] == 0 {
-		r.owned[kind][owner] = r.newLink(capacity) + 1
+		id := r.newLink(capacity)
+		r.owned[kind][owner], r.links.at(id).flows = id+1, make([]int32, 0, usualFlows)
 	}
 	return r.owned[kind][owner] - 1
 }
