@@ -121,7 +121,7 @@ func (c *calibrator) addWorkload(m *Machine, r filedRow) (refusal string) {
 	switch {
 	case r.Median <= 0 || math.IsInf(r.Median, 0):
 		return "no figure was measured"
-	case r.Tool != "" && r.Bytes == 0 && r.Bench != report.P2P && r.Bench != report.Check && r.Case != "barrier":
+	case r.Tool != "" && r.Bytes == 0 && (r.Bench == report.Coll || r.Bench == report.NCCL) && r.Case != "barrier":
 		return "a collective of no bytes may do nothing"
 	}
 	w, err := m.workload(r.Row, r.runs)

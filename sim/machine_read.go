@@ -29,7 +29,7 @@ func Parse(filename string, text []byte) (*Machine, error) {
 	if err := eachEntry(document.Content[0], r.section); err != nil {
 		return nil, fmt.Errorf("%s: %w", filename, err)
 	}
-	if err := r.fillDefaults(); err != nil {
+	if err := cmp.Or(r.fillDefaults(), r.checkPairs()); err != nil {
 		return nil, fmt.Errorf("%s: %w", filename, err)
 	}
 	return r.m, nil
@@ -38,6 +38,8 @@ func Parse(filename string, text []byte) (*Machine, error) {
 type reader struct {
 	m     *Machine
 	given [paramCount]bool
+
+	pairLines []int // of each class of pairs
 }
 
 // lineError is a fault at a line of a file.
@@ -122,7 +124,7 @@ func (r *reader) pairClasses(list *yaml.Node) error {
 			}
 			taken[p] = true
 		}
-		r.m.pairs = append(r.m.pairs, class)
+		r.m.pairs, r.pairLines = append(r.m.pairs, class), append(r.pairLines, item.Line)
 	}
 	return nil
 }
@@ -154,6 +156,19 @@ func parsePairs(text string) ([]pair, error) {
 		pairs = append(pairs, pairOf(int(a), int(b)))
 	}
 	return pairs, nil
+}
+
+// checkPairs refuses a pair that a full node does not have, whose values would
+// silently do nothing.
+func (r *reader) checkPairs() error {
+	for i, class := range r.m.pairs {
+		for _, p := range class.members {
+			if ranks := r.m.RanksPerNode(); p[1] >= ranks {
+				return lineError{r.pairLines[i], fmt.Errorf("the pair %d-%d is not on a node of %d ranks: count them from 0", p[0], p[1], ranks)}
+			}
+		}
+	}
+	return nil
 }
 
 func (r *reader) fillDefaults() error {

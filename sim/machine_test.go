@@ -71,6 +71,7 @@ func TestFaultsGiveTheirLine(t *testing.T) {
 		{"(fitted)", "\n  pairs:\n    - ranks: 1-1", `line 6: "1-1" is not a pair`},
 		{"(fitted)", "\n  pairs:\n    - ranks: 0-1\n      speed: 1 GB/s", `line 7: unknown key "speed"`},
 		{"(fitted)", "\n  pairs:\n    - ranks: 0-1 1-0", "line 6: the pair 0-1 is given twice"},
+		{"(fitted)", "\n  pairs:\n    - ranks: 1-2", "line 6: the pair 1-2 is not on a node of 2 ranks"},
 		{"  ranks: 2", "\tranks: 2", "line 2"},
 		{"  bandwidth: 100 Gbit/s", "  latency: 1 us", "network.bandwidth is missing"},
 		{shortFile, "", "is empty"},

@@ -70,6 +70,9 @@ func CheckRanks(nodes, ranksPerNode int) error {
 	if nodes < 1 || ranksPerNode < 1 {
 		return fmt.Errorf("a job of %d nodes with %d ranks each is empty: give at least one of each", nodes, ranksPerNode)
 	}
+	if ranksPerNode > MaxRanks {
+		return fmt.Errorf("%d ranks on a node are past the simulator's limit of %d ranks: use fewer", ranksPerNode, MaxRanks)
+	}
 	if nodes > MaxRanks/ranksPerNode {
 		return fmt.Errorf("%d nodes with %d ranks each are past the simulator's limit of %d ranks: use at most %d nodes",
 			nodes, ranksPerNode, MaxRanks, MaxRanks/ranksPerNode)

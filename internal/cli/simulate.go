@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/halometer/halometer/internal/units"
 	"github.com/halometer/halometer/report"
 	"github.com/halometer/halometer/sim"
 )
@@ -24,6 +25,9 @@ type simulateFlags struct {
 func (f *simulateFlags) load(samples int) (*sim.Machine, error) {
 	settings := f.machine.settings
 	if f.noise != "" {
+		if _, err := units.ParseSeconds(f.noise); err != nil {
+			return nil, badInput(fmt.Errorf("--noise: %w", err))
+		}
 		settings = append(settings, "noise.delay="+f.noise)
 	}
 	if f.seed != 0 {

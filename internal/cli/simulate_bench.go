@@ -53,7 +53,8 @@ func (a *app) simulatedCommand(shared *simulateFlags, b simulatedBenchmark) *cob
 	flags.Var(&s.nodes, "nodes", "numbers of nodes: 64, 16,32 or 16:1024, which doubles (default: as many as the ranks fill)")
 	s.launch.register(flags)
 	// These are taken, so that a measuring command's line can be reused, but change nothing.
-	for _, name := range []string{"timeout", "ssh", "env", "interface", "rendezvous"} {
+	flags.Bool("dry-run", false, "")
+	for _, name := range []string{"dry-run", "timeout", "ssh", "env", "interface", "rendezvous"} {
 		flags.Lookup(name).Hidden = true
 	}
 	flags.Lookup("memory").DefValue, flags.Lookup("memory").Usage = "", "where the buffers are: host or cuda (default: the machine's)"

@@ -35,7 +35,7 @@ func TestLikeAgreesWithSimulatingTheCommand(t *testing.T) {
 		"halo --nodes 2 --grid 16.16.16.32 --work overlap",
 		"halo --nodes 2 --grid 16.16.16.32 --work pack",
 		"p2p --nodes 3 --test latency,bw,bibw,rate --sizes 8,1MiB",
-		"p2p --nodes 1 --test latency,rate --sizes 1MiB",
+		"p2p --nodes 1 --test latency,rate --sizes 1MiB --dry-run --timeout 1m",
 		"coll --nodes 3 --op all --algo all --sizes 8,3MiB --dtype float32",
 	} {
 		file := filepath.Join(t.TempDir(), "rows.jsonl")
@@ -108,6 +108,8 @@ func TestBadSimulationsAreRefused(t *testing.T) {
 		"simulate halo --machine daint --layout 64.64.64.64":               "limit of 1048576",
 		"simulate coll --machine daint --nodes 4 -n 3":                     "cannot fill 4 nodes",
 		"simulate coll --machine daint --nodes 4 -n 8 --ranks-per-node 4":  "fill 2 nodes, not 4",
+		"simulate halo --machine daint --noise 5":                          "--noise",
+		"simulate halo --machine daint --ranks-per-node 2000000":           "on a node are past",
 		"size --machine daint --nodes 4":                                   "--grid",
 		"size --machine daint --nodes 4 --grid 16.16.16.16 --action dwf":   "--Ls",
 		"size --machine daint --nodes 20 --grid 96.96.96.192 --even-odd=1": "18 and 24",
