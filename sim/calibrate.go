@@ -166,16 +166,18 @@ func (c *calibrator) checkEnough() error {
 	return errors.New("too little data to fit: no row times messages" + remedy)
 }
 
+// widen makes a recorded range take in a value.
+func (m *Machine) widen(low, high param, value float64) {
+	m.values[low], m.values[high] = min(cmp.Or(m.values[low], value), value), max(m.values[high], value)
+}
+
 func (c *calibrator) recordRange(m *Machine) {
-	widen := func(low, high param, value float64) {
-		m.values[low], m.values[high] = min(cmp.Or(m.values[low], value), value), max(m.values[high], value)
-	}
 	for _, w := range c.messages {
 		m.values[calibratedNodes] = max(m.values[calibratedNodes], float64(w.Nodes.Count()))
-		widen(smallestMessage, largestMessage, float64(max(w.row.Bytes, 1)))
+		m.widen(smallestMessage, largestMessage, float64(max(w.row.Bytes, 1)))
 	}
 	for _, op := range c.operators {
-		widen(smallestVolume, largestVolume, op.volume())
+		m.widen(smallestVolume, largestVolume, op.volume())
 	}
 }
 

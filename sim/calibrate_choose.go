@@ -36,20 +36,28 @@ func (c *calibrator) chooseFabrics(rows []filedRow, wanted string) ([]filedRow, 
 	counts := map[bool]map[string]int{false: {}, true: {}}
 	for _, r := range rows {
 		if r.Fabric != "" {
-			counts[r.staysOnNode()][lastFabric(r.Fabric)]++
+			counts[r.staysOnNode()][r.carrier()]++
 		}
 	}
 	chosen := map[bool]string{false: pickFabric(counts[false], wanted), true: pickFabric(counts[true], wanted)}
 	if wanted != "" && chosen[false] != wanted && chosen[true] != wanted {
 		return nil, fmt.Errorf("no row to fit has the fabric %q: leave out --fabric, or measure with it", wanted)
 	}
-	return c.keep(rows, "fabric", func(r filedRow) (has, wanted string) { return lastFabric(r.Fabric), chosen[r.staysOnNode()] }), nil
+	return c.keep(rows, "fabric", func(r filedRow) (has, wanted string) { return r.carrier(), chosen[r.staysOnNode()] }), nil
 }
 
 // staysOnNode reports whether a row is known to use no network, as some shifts
 // and pairs of a job on several nodes do not.
 func (r filedRow) staysOnNode() bool {
 	return withPairPlaced(r.Row).Nodes == 1 || r.Fabric == "shm" || r.Bench == report.Halo && r.SentBytes > 0 && r.OffNodeBytes == 0
+}
+
+// carrier returns the fabric of a mix that a row's time is put down to.
+func (r filedRow) carrier() string {
+	if first, _, _ := strings.Cut(r.Fabric, "+"); r.staysOnNode() {
+		return first
+	}
+	return lastFabric(r.Fabric)
 }
 
 // lastFabric returns the fabric between nodes of a mix such as "shm+tcp".

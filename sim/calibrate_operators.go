@@ -26,6 +26,7 @@ const (
 // machine's network gives.
 func (c *calibrator) fitOperators(m *Machine) *Machine {
 	if len(c.operators) == 0 {
+		c.adoptOverlapped(m)
 		return m
 	}
 	c.boundAssumptions(m)
@@ -54,6 +55,28 @@ func (c *calibrator) fitOperators(m *Machine) *Machine {
 	}
 	c.deriveRoofline(f.m)
 	return f.m
+}
+
+// adoptOverlapped gives each action that halo --work overlap applied the rate
+// that the roofline, fitted to those rows, has for it.
+func (c *calibrator) adoptOverlapped(m *Machine) {
+	if !m.fitted[memoryBandwidth] && !m.fitted[computeFlops] {
+		return
+	}
+	rates := map[param][]float64{}
+	for _, w := range c.messages {
+		if w.row.Work == nil || w.row.Work.Kind != "overlap" {
+			continue
+		}
+		op, _ := operatorOf(w.row) // its plan was made from the same fields
+		if p := rateOf(op.Action); !c.known[p] {
+			rates[p] = append(rates[p], asSingle(op.SiteFlops(), op.Precision)/m.siteTime(op.Problem))
+			m.widen(smallestVolume, largestVolume, op.volume())
+		}
+	}
+	for p, each := range rates {
+		m.values[p], m.fitted[p] = stat.GeometricMean(each, nil), true
+	}
 }
 
 // boundAssumptions lowers the assumed costs that are too high for the measured

@@ -143,12 +143,16 @@ func TestAMachineHasOneMemoryAndOneFabric(t *testing.T) {
 func TestRowsWithinNodesDoNotCrowdOutTheNetwork(t *testing.T) {
 	truth := plain(t, "network.duplex=95%", "network.bandwidth=3GB/s")
 	block := lattice.Extent{1, 2, 2, 1}
-	for _, fabrics := range [][2]string{{"shm", "tcp"}, {"shm", "shm+ucx"}, {"ucx", "tcp"}} {
+	for _, fabrics := range [][2]string{{"shm", "tcp"}, {"shm+ucx", "shm+ucx"}, {"ucx", "tcp"}} {
 		rows := shifts(lattice.Extent{1, 2, 2, 2}, block)
 		for i := range rows {
 			if rows[i].Fabric, rows[i].SentBytes = fabrics[0], 1; *rows[i].Direction%4 == 3 {
 				rows[i].Fabric, rows[i].OffNodeBytes = fabrics[1], 1
 			}
+		}
+		for _, row := range shifts(block, block)[:2] {
+			row.Fabric, _, _ = strings.Cut(fabrics[0], "+")
+			rows = append(rows, row)
 		}
 		c := must(Calibrate(measuredOn(truth, rows), Options{Known: []string{"node.nics=4"}}))(t)
 		if checkRecovered(t, c, truth, "network.bandwidth"); len(c.Residuals) != len(rows) {
@@ -208,6 +212,9 @@ func TestRowsWithWorkGiveBackTheOperator(t *testing.T) {
 		}
 		c := must(Calibrate(files, Options{}))(t)
 		checkRecovered(t, c, truth, "network.bandwidth", "compute.flops", "compute.memory_bandwidth")
+		if c.lacks("operator.wilson") {
+			t.Errorf("the operator's rate is not fitted in:\n%v", c.Machine)
+		}
 		problem := lattice.Problem{Grid: lattice.Extent{32, 32, 32, 64}, Action: lattice.Wilson, Precision: precision}
 		near(t, "the operator's arithmetic", must(c.Machine.Operator(problem, place))(t).Sites, files[0].Rows[len(rows)-1].Work.Compute, 0.05)
 	}
