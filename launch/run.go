@@ -32,7 +32,11 @@ func (p *Placement) Run(ctx context.Context, job Job) error {
 		return errors.New("launch.Main must be called first in main") // or every rank would launch a job
 	}
 	p.ran = true
-	ctx, stop := signal.NotifyContext(ctx, syscall.SIGINT, syscall.SIGTERM)
+	signals := []os.Signal{syscall.SIGINT, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
+		signals = append(signals, syscall.SIGHUP)
+	}
+	ctx, stop := signal.NotifyContext(ctx, signals...)
 	defer stop()
 	if !p.FrontEnd {
 		return p.follow(ctx)

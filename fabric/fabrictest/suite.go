@@ -115,7 +115,7 @@ func bothWays(size int64) []flow {
 }
 
 func everySize(r *rank) error {
-	for _, size := range []int64{0, 1, 56, 57, 6144, 16<<10 - 1, 16 << 10, 16<<10 + 1, 256<<10 + 1, 3<<20 + 5} {
+	for _, size := range []int64{0, 1, 56, 57, 6144, 12<<10 - 1, 12 << 10, 16<<10 + 1, 32<<10 - 1, 256<<10 + 1, 3<<20 + 5} {
 		if err := r.exchange(bothWays(size), 3); err != nil {
 			return err
 		}

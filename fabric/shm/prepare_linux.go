@@ -12,7 +12,7 @@ import (
 
 // pullFrom is the size from which one system call is cheaper than the ring's
 // second copy.
-const pullFrom = 16 << 10
+const pullFrom = 12 << 10
 
 // buffer describes one end of a message to the other.
 type buffer struct {

@@ -20,7 +20,12 @@ type Check struct {
 	Sizes        units.Sizes
 }
 
-const checkWindow = 4
+const (
+	checkWindow = 4
+
+	// mostHostsListed bounds the planned rows, which every rank holds.
+	mostHostsListed = 64
+)
 
 // AddFlags implements [Benchmark].
 func (c *Check) AddFlags(flags *pflag.FlagSet) {
@@ -52,6 +57,15 @@ func (c *Check) Rows(site Site) (rows []report.Row, err error) {
 	if len(site.PerNode) < 2 {
 		return []report.Row{site.Row(report.Check, "latency"), site.Row(report.Check, "bw")},
 			fmt.Errorf("%w: check compares hosts, and has one: name more with --hosts, or judge a stored matrix with --from", ErrTooFewRanks)
+	}
+	if nodes := len(site.PerNode); nodes > mostHostsListed {
+		cases, err := c.cases(site, []plan.Pair{{From: 0, To: 1}})
+		for _, test := range cases {
+			row := test.plannedRow()
+			row.Notes = []string{fmt.Sprintf("and the same for each of the %d directions", nodes*(nodes-1))}
+			rows = append(rows, row)
+		}
+		return rows, err
 	}
 	for _, round := range tournament(len(site.PerNode)) {
 		cases, err := c.cases(site, round)
@@ -100,7 +114,7 @@ func (c *Check) cases(site Site, nodePairs []plan.Pair) ([]Case, error) {
 	}
 	bandwidth, err := PairCase(site, plan.PointToPoint{Test: plan.Bandwidth, Ranks: nodes.Ranks(), Pairs: pairs, Bytes: c.Sizes[0], Window: checkWindow})
 	latency.Row.Bench, bandwidth.Row.Bench = report.Check, report.Check
-	bandwidth.Primed = true // a quick pair idles while a slow one finishes its sample
+	bandwidth.Primed = len(pairs) > 1 // a quick pair idles while a slow one finishes its sample
 	return []Case{latency, bandwidth}, err
 }
 

@@ -39,7 +39,11 @@ func (c *Check) Run(env *Env) (err error) {
 	if s.limits, err = c.Limits(); err != nil {
 		return err
 	}
-	for _, round := range tournament(len(env.Site().PerNode)) {
+	nodes := len(env.Site().PerNode)
+	if err := env.Expect(2 * nodes * (nodes - 1)); err != nil {
+		return err
+	}
+	for _, round := range tournament(nodes) {
 		if err := s.measure(round); err != nil {
 			return err
 		}

@@ -1,9 +1,12 @@
 package bench
 
 import (
+	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/halometer/halometer/comm/plan"
+	"github.com/halometer/halometer/internal/units"
 )
 
 func TestTournamentMeetsEveryDirectionOnce(t *testing.T) {
@@ -22,5 +25,16 @@ func TestTournamentMeetsEveryDirectionOnce(t *testing.T) {
 		if len(met) != nodes*(nodes-1) || len(rounds) > 2*nodes {
 			t.Errorf("%d nodes: %d directions in %d rounds", nodes, len(met), len(rounds))
 		}
+	}
+}
+
+func TestPlanningManyHostsTakesLittle(t *testing.T) {
+	hosts := make([]string, 1000)
+	for i := range hosts {
+		hosts[i] = fmt.Sprint("node", i)
+	}
+	rows, err := (&Check{Sizes: units.Sizes{1 << 20}}).Rows(SiteOf(hosts))
+	if err != nil || len(rows) != 2 || !strings.Contains(rows[1].Notes[0], "999000") {
+		t.Errorf("%d rows, %v", len(rows), err)
 	}
 }

@@ -129,11 +129,11 @@ func merge(ranks []outcome) (all outcome) {
 }
 
 func (e *Env) complete(row *report.Row, all outcome) {
-	if row.Path = "none"; e.comm != nil {
+	row.Path = cmp.Or(strings.Join(all.Paths, "+"), "none")
+	if len(all.Paths) > 0 && (e.comm == nil || len(row.Hosts) > 0) { // a pair uses only one of a job's fabrics
+		row.Fabric = fabricsOf(all.Paths)
+	} else if e.comm != nil {
 		row.Fabric = e.comm.Fabric()
-	}
-	if len(all.Paths) > 0 {
-		row.Path, row.Fabric = strings.Join(all.Paths, "+"), fabricsOf(all.Paths)
 	}
 	row.Notes = append(row.Notes, e.Doubts()...)
 	row.PeakBytesPerS = e.peak(*row)

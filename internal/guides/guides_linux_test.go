@@ -20,7 +20,7 @@ var (
 
 // follow runs a guide's commands in a new folder on the login host, with few
 // samples, and returns all that they print.
-func follow(t *testing.T, c *testbed.Cluster, guide string) (dir, printed string) {
+func follow(t *testing.T, c *testbed.Cluster, guide string, env ...string) (dir, printed string) {
 	text, err := os.ReadFile(filepath.Join(testenv.Root(), "docs", "guides", guide))
 	if err != nil {
 		t.Fatal(err)
@@ -29,7 +29,7 @@ func follow(t *testing.T, c *testbed.Cluster, guide string) (dir, printed string
 	for _, block := range shellBlock.FindAllStringSubmatch(string(text), -1) {
 		for line := range strings.Lines(block[1]) {
 			cmd := c.Command(testbed.Login, "bash", "-c", `cd "$0" && PATH=$1:$PATH && `+line, dir, filepath.Dir(testenv.Binary(t)))
-			cmd.Env = append(cmd.Env, "HALOMETER_SAMPLES=2", "UCX_TLS=tcp")
+			cmd.Env = append(append(cmd.Env, "HALOMETER_SAMPLES=3", "UCX_TLS=tcp"), env...)
 			out, _ := cmd.CombinedOutput()
 			want := 0
 			if m := promised.FindStringSubmatch(line); m != nil {
@@ -68,7 +68,7 @@ func TestAcceptACluster(t *testing.T) {
 		c.Shape(host, "1gbit")
 	}
 	c.Shape(5, "400mbit")
-	dir, printed := follow(t, c, "accept.md")
+	dir, printed := follow(t, c, "accept.md", "HALOMETER_SIZES=256KiB")
 	wantAll(t, printed, "SLOW NODE node5")
 	wantAll(t, read(t, dir, "pairs.html"), "node5")
 }
