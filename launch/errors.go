@@ -5,7 +5,7 @@ import (
 	"fmt"
 )
 
-// ErrInterrupted means that SIGINT, SIGTERM or the caller's context ended the job.
+// ErrInterrupted means that SIGINT, SIGTERM, SIGHUP or the caller's context ended the job.
 var ErrInterrupted = errors.New("interrupted")
 
 // InputError is a mistake in what the user asked for: nothing has been run.

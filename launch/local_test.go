@@ -147,6 +147,7 @@ func TestLocalFaults(t *testing.T) {
 		"no descriptor": acts("run out", "rank 2 on", "ulimit -n"),
 		"SIGINT":        interrupted(syscall.SIGINT),
 		"SIGTERM":       interrupted(syscall.SIGTERM),
+		"SIGHUP":        interrupted(syscall.SIGHUP),
 		"launcher killed": func(t *testing.T) {
 			s := start(t, "block", 1)
 			signal(t, s.cmd.Process.Pid, syscall.SIGKILL)

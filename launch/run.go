@@ -21,7 +21,7 @@ import (
 // [*InputError], a callback's own, a [*fabric.AgreedError] that the ranks
 // returned, or a [*Failure].
 //
-// Run handles SIGINT and SIGTERM while ranks are alive. In a process that is
+// Run handles SIGINT, SIGTERM and SIGHUP while ranks are alive. In a process that is
 // not the front end it ignores job, and returns nil whenever the front end
 // can report the outcome.
 func (p *Placement) Run(ctx context.Context, job Job) error {
