@@ -108,6 +108,7 @@ func (e *Env) openComm() (err error) {
 	if e.comm, err = e.rank.Open(e.rank.Boot, e.task.Fabric, dev); err != nil {
 		return err
 	}
+	e.task.site.Fabric = e.comm.Fabric() // what auto turned out to be decides some algorithms
 	for _, note := range e.Doubts() {
 		if err := e.Warn(note); err != nil {
 			return err

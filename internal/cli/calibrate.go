@@ -17,8 +17,6 @@ import (
 	"github.com/halometer/halometer/sim"
 )
 
-func init() { commands = append(commands, (*app).calibrateCommand) }
-
 type calibrateFlags struct {
 	sim.Options
 	out                       string

@@ -11,11 +11,6 @@ import (
 	"github.com/halometer/halometer/report"
 )
 
-func init() {
-	commands = append(commands, (*app).checkCommand)
-	benchmarks["check"] = benchmarkKind{new: func() bench.Benchmark { return &bench.Check{} }}
-}
-
 func (a *app) checkCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "check",

@@ -7,13 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/halometer/halometer/comm/plan"
-	"github.com/halometer/halometer/internal/bench"
 )
-
-func init() {
-	commands = append(commands, (*app).collCommand)
-	benchmarks["coll"] = benchmarkKind{new: func() bench.Benchmark { return &bench.Coll{} }}
-}
 
 func (a *app) collCommand() *cobra.Command {
 	var algorithms strings.Builder

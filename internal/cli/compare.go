@@ -12,8 +12,6 @@ import (
 	"github.com/halometer/halometer/report"
 )
 
-func init() { commands = append(commands, (*app).compareCommand) }
-
 func (a *app) compareCommand() *cobra.Command {
 	var opts report.ReadOptions
 	var format string

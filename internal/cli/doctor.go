@@ -14,8 +14,6 @@ import (
 	"github.com/halometer/halometer/report"
 )
 
-func init() { commands = append(commands, (*app).doctorCommand) }
-
 // doctorSpec is the job whose ranks run examineHosts.
 const doctorSpec = "doctor"
 

@@ -5,17 +5,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/halometer/halometer/internal/bench"
 	"github.com/halometer/halometer/internal/gpubench"
 	"github.com/halometer/halometer/report"
 )
-
-func init() {
-	commands = append(commands, (*app).gpuCommand)
-	benchmarks["gpu copy"] = benchmarkKind{new: func() bench.Benchmark { return &gpubench.Copy{} }, gpuOnly: true, solo: true}
-	benchmarks["gpu ipc"] = benchmarkKind{new: func() bench.Benchmark { return &gpubench.IPC{} }, gpuOnly: true}
-	benchmarks["gpu read"] = benchmarkKind{new: func() bench.Benchmark { return &gpubench.Read{} }, gpuOnly: true, solo: true}
-}
 
 func (a *app) gpuCommand() *cobra.Command {
 	cmd := &cobra.Command{

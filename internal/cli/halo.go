@@ -1,15 +1,6 @@
 package cli
 
-import (
-	"github.com/spf13/cobra"
-
-	"github.com/halometer/halometer/internal/bench"
-)
-
-func init() {
-	commands = append(commands, (*app).haloCommand)
-	benchmarks["halo"] = benchmarkKind{new: func() bench.Benchmark { return &bench.HaloWork{} }}
-}
+import "github.com/spf13/cobra"
 
 func (a *app) haloCommand() *cobra.Command {
 	cmd := a.measuring("halo", &cobra.Command{

@@ -10,8 +10,6 @@ import (
 	"github.com/halometer/halometer/report"
 )
 
-func init() { commands = append(commands, (*app).importCommand) }
-
 func (a *app) importCommand() *cobra.Command {
 	var out outputFlags
 	var opts report.ReadOptions

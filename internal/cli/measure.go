@@ -11,6 +11,7 @@ import (
 
 	"github.com/halometer/halometer/comm"
 	"github.com/halometer/halometer/internal/bench"
+	"github.com/halometer/halometer/internal/gpubench"
 	"github.com/halometer/halometer/internal/sample"
 	"github.com/halometer/halometer/internal/suite"
 )
@@ -28,7 +29,16 @@ type benchmarkKind struct {
 }
 
 // benchmarks holds the kinds by the words that name them, such as "gpu copy".
-var benchmarks = map[string]benchmarkKind{}
+var benchmarks = map[string]benchmarkKind{
+	"halo":     {new: func() bench.Benchmark { return &bench.HaloWork{} }},
+	"p2p":      {new: func() bench.Benchmark { return &bench.P2P{} }},
+	"coll":     {new: func() bench.Benchmark { return &bench.Coll{} }},
+	"nccl":     {new: func() bench.Benchmark { return &bench.NCCL{} }, gpuOnly: true},
+	"check":    {new: func() bench.Benchmark { return &bench.Check{} }},
+	"gpu copy": {new: func() bench.Benchmark { return &gpubench.Copy{} }, gpuOnly: true, solo: true},
+	"gpu ipc":  {new: func() bench.Benchmark { return &gpubench.IPC{} }, gpuOnly: true},
+	"gpu read": {new: func() bench.Benchmark { return &gpubench.Read{} }, gpuOnly: true, solo: true},
+}
 
 // request is a benchmark with the flags that all benchmarks share.
 type request struct {

@@ -1,15 +1,6 @@
 package cli
 
-import (
-	"github.com/spf13/cobra"
-
-	"github.com/halometer/halometer/internal/bench"
-)
-
-func init() {
-	commands = append(commands, (*app).ncclCommand)
-	benchmarks["nccl"] = benchmarkKind{new: func() bench.Benchmark { return &bench.NCCL{} }, gpuOnly: true}
-}
+import "github.com/spf13/cobra"
 
 func (a *app) ncclCommand() *cobra.Command {
 	cmd := a.measuring("nccl", &cobra.Command{

@@ -1,15 +1,6 @@
 package cli
 
-import (
-	"github.com/spf13/cobra"
-
-	"github.com/halometer/halometer/internal/bench"
-)
-
-func init() {
-	commands = append(commands, (*app).p2pCommand)
-	benchmarks["p2p"] = benchmarkKind{new: func() bench.Benchmark { return &bench.P2P{} }}
-}
+import "github.com/spf13/cobra"
 
 func (a *app) p2pCommand() *cobra.Command {
 	return a.measuring("p2p", &cobra.Command{

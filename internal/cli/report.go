@@ -11,8 +11,6 @@ import (
 	"github.com/halometer/halometer/report"
 )
 
-func init() { commands = append(commands, (*app).reportCommand) }
-
 func (a *app) reportCommand() *cobra.Command {
 	var read report.ReadOptions
 	var out, title string

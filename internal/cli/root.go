@@ -37,9 +37,6 @@ func Main(args []string, stdout, stderr io.Writer) int {
 // Commands returns the tree of commands, for the manual and for tests that walk it.
 func Commands() *cobra.Command { return (&app{stdout: io.Discard, stderr: io.Discard}).rootCommand() }
 
-// commands holds the constructor of each subcommand.
-var commands []func(*app) *cobra.Command
-
 func (a *app) rootCommand() *cobra.Command {
 	var configFile string
 	var verbose bool
@@ -64,11 +61,20 @@ func (a *app) rootCommand() *cobra.Command {
 	root.SetErr(a.stderr)
 	root.PersistentFlags().StringVar(&configFile, "config", "", "YAML `file` of default flag values (default: halometer/config.yaml in the user's configuration folder)")
 	root.PersistentFlags().BoolVarP(&verbose, "verbose", "v", false, "say more on stderr")
-	for _, command := range commands {
-		root.AddCommand(command(a))
-	}
+	addGroup(root, "Measure:", a.haloCommand(), a.p2pCommand(), a.collCommand(), a.ncclCommand(), a.gpuCommand(), a.checkCommand(), a.runCommand())
+	addGroup(root, "Predict:", a.calibrateCommand(), a.simulateCommand(), a.sizeCommand())
+	addGroup(root, "Work with results:", a.importCommand(), a.compareCommand(), a.reportCommand())
+	root.AddCommand(a.doctorCommand(), a.versionCommand())
 	markFailures(root)
 	return root
+}
+
+func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
+	root.AddGroup(&cobra.Group{ID: title, Title: title})
+	for _, cmd := range commands {
+		cmd.GroupID = title
+	}
+	root.AddCommand(commands...)
 }
 
 func isTerminal(w io.Writer) bool {

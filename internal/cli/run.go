@@ -17,8 +17,6 @@ import (
 	"github.com/halometer/halometer/internal/suite"
 )
 
-func init() { commands = append(commands, (*app).runCommand) }
-
 func (a *app) runCommand() *cobra.Command {
 	var flags jobFlags
 	var show bool

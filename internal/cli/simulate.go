@@ -11,8 +11,6 @@ import (
 	"github.com/halometer/halometer/sim"
 )
 
-func init() { commands = append(commands, (*app).simulateCommand) }
-
 // simulateFlags are those that simulate shares with its subcommands.
 type simulateFlags struct {
 	machine machineFlags

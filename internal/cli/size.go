@@ -14,8 +14,6 @@ import (
 	"github.com/halometer/halometer/sim"
 )
 
-func init() { commands = append(commands, (*app).sizeCommand) }
-
 type sizeFlags struct {
 	machine           machineFlags
 	output            outputFlags

@@ -9,8 +9,6 @@ import (
 	"github.com/halometer/halometer/internal/buildinfo"
 )
 
-func init() { commands = append(commands, (*app).versionCommand) }
-
 func (a *app) versionCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:     "version",
