@@ -19,17 +19,14 @@ import (
 type lane uint8
 
 // Small messages share a connection, so that each direction's data carries the
-// other's acknowledgements.
-const shared lane = 0
-
-// bulkLane returns the lane of a stripe. Each direction has its own, since a
-// socket has one lock; upward is from the lower rank to the higher.
-func bulkLane(stripe int, upward bool) lane {
-	if upward {
-		return lane(1 + 2*stripe)
-	}
-	return lane(2 + 2*stripe)
-}
+// other's acknowledgements. Bulk has one each way, since a socket has one lock.
+// More would gain a little on loopback, but on a full link they overflow its
+// queue, and have halved the rate.
+const (
+	shared   lane = iota
+	upward        // bulk from the lower rank to the higher
+	downward      // and back
+)
 
 type socketKey struct {
 	peer int

@@ -1,6 +1,7 @@
 package tcp
 
 import (
+	"errors"
 	"testing"
 
 	"github.com/halometer/halometer/fabric"
@@ -18,4 +19,30 @@ func TestConformanceWhereOneRankCopies(t *testing.T) {
 		}
 		return f, err
 	}, fabrictest.Config{Nodes: true})
+}
+
+// Parallel connections fight over a full link, and then understate it.
+func TestBulkTakesOneConnection(t *testing.T) {
+	err := fabrictest.Job([]int{2}, func(b fabric.Bootstrap) error {
+		f, err := Open(b, fabric.Options{})
+		if err != nil {
+			return err
+		}
+		defer f.Close()
+		region, err := fabric.Alloc(nil, 64<<20)
+		if err != nil {
+			return err
+		}
+		messages := []fabric.Message{{Peer: 1 - b.Rank(), Span: region.Span(0, region.Size())}}
+		if _, err := f.Prepare(messages, messages); err != nil {
+			return err
+		}
+		if n := len(f.(*tcp).sockets); n != 2 {
+			t.Errorf("bulk both ways takes %d connections", n)
+		}
+		return errors.Join(fabric.Barrier(b), region.Free())
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
 }

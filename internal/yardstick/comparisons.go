@@ -1,7 +1,5 @@
 package main
 
-import "github.com/halometer/halometer/comm/plan"
-
 var (
 	faces   = []int64{6 << 10, 96 << 10, 768 << 10, 6 << 20, 48 << 20}
 	vectors = []int64{8, 8 << 10, 1 << 20, 16 << 20}
@@ -39,11 +37,8 @@ func (r *runner) comparisons() []comparison {
 			comparison{"latency " + t.fabric, word, r.ours("p2p", "--test", "latency", "--fabric", t.fabric), mpi("pingpong", t.fabric), 0, t.latency},
 			comparison{"allreduce " + t.fabric, vectors, allreduce, mpi("allreduce", t.fabric), t.allreduce, 0},
 		)
-		var algorithms []side
-		for _, name := range plan.OpAllreduce.Algorithms() {
-			algorithms = append(algorithms, r.ours("coll", "--op", "allreduce", "--fabric", t.fabric, "--algo", name))
-		}
-		all = append(all, comparison{"auto against our best algorithm, " + t.fabric, vectors, allreduce, algorithms, 0, 1.1})
+		auto, algorithms := r.race(t.fabric)
+		all = append(all, comparison{"auto against our best algorithm, " + t.fabric, vectors, auto, algorithms, 0, 1.1})
 	}
 	for _, fabric := range []string{"shm", "tcp"} {
 		barrier := r.ours("coll", "--op", "barrier", "-n", "16", "--fabric", fabric)

@@ -80,6 +80,9 @@ func (c comparison) run(rounds int) error {
 			if err != nil {
 				return err
 			}
+			if len(seconds) != len(c.sizes) {
+				return fmt.Errorf("a run gave %d times for %d sizes", len(seconds), len(c.sizes))
+			}
 			for size, t := range seconds {
 				times[i][size] = append(times[i][size], t)
 			}

@@ -3,7 +3,7 @@ package main
 import (
 	"bytes"
 	_ "embed"
-	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -13,6 +13,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/halometer/halometer/comm/plan"
 	"github.com/halometer/halometer/internal/units"
 	"github.com/halometer/halometer/lattice"
 	"github.com/halometer/halometer/report"
@@ -67,27 +68,64 @@ func output(program string, args ...string) ([]byte, error) {
 	return out, nil
 }
 
+// rows runs halometer, and returns its rows.
+func (r *runner) rows(sizes units.Sizes, args ...string) ([]report.Row, error) {
+	args = append(slices.Clip(args), "--format", "jsonl")
+	if sizes[0] > 0 { // a barrier has none
+		args = append(args, "--sizes", sizes.String())
+	}
+	out, err := output(r.halometer, args...)
+	if err != nil {
+		return nil, err
+	}
+	file, err := report.Read(bytes.NewReader(out), "halometer's output", report.ReadOptions{})
+	if err != nil {
+		return nil, err
+	}
+	return file.Rows, nil
+}
+
 func (r *runner) ours(args ...string) side {
 	return func(sizes []int64) (seconds []float64, err error) {
-		args := append(slices.Clip(args), "--format", "jsonl")
-		if list := units.Sizes(sizes); sizes[0] > 0 { // a barrier has none
-			args = append(args, "--sizes", list.String())
+		rows, err := r.rows(sizes, args...)
+		for _, row := range rows {
+			seconds = append(seconds, row.Median)
 		}
-		out, err := output(r.halometer, args...)
-		if err != nil {
-			return nil, err
-		}
-		for line := range bytes.Lines(out) {
-			var row report.Row
-			if err := json.Unmarshal(line, &row); err != nil {
-				return nil, err
-			}
-			if row.Verified {
-				seconds = append(seconds, row.Median)
-			}
-		}
-		return seconds, expect(len(sizes), seconds, out)
+		return seconds, err
 	}
+}
+
+// race returns a side for the allreduce that auto picks, and one for each
+// algorithm. All read the same job in a round: two jobs differ by more than
+// two algorithms do.
+func (r *runner) race(fabric string) (auto side, algorithms []side) {
+	args := []string{"coll", "--op", "allreduce", "--fabric", fabric}
+	var jobs [][]report.Row
+	var picks []report.Row
+	sideOf := func(algorithm func(size int) string) side {
+		round := 0
+		return func(sizes []int64) (seconds []float64, err error) {
+			if round++; round > len(jobs) {
+				rows, err1 := r.rows(sizes, append(args, "--algo", "all")...)
+				planned, err2 := r.rows(sizes, append(args, "--dry-run")...)
+				if jobs, picks, err = append(jobs, rows), planned, errors.Join(err1, err2); err != nil {
+					return nil, err
+				}
+			}
+			for i, size := range sizes {
+				for _, row := range jobs[round-1] {
+					if row.Bytes == size && row.Algorithm == algorithm(i) {
+						seconds = append(seconds, row.Median)
+					}
+				}
+			}
+			return seconds, nil
+		}
+	}
+	for _, name := range plan.OpAllreduce.Algorithms() {
+		algorithms = append(algorithms, sideOf(func(int) string { return name }))
+	}
+	return sideOf(func(size int) string { return picks[size].Algorithm }), algorithms
 }
 
 func (r *runner) mpi(test, transport, layout string) side {
@@ -116,13 +154,6 @@ func (r *runner) mpi(test, transport, layout string) side {
 				seconds = append(seconds, t)
 			}
 		}
-		return seconds, expect(len(sizes), seconds, out)
+		return seconds, nil
 	}
-}
-
-func expect(n int, seconds []float64, out []byte) error {
-	if len(seconds) != n {
-		return fmt.Errorf("want %d times, but the program printed:\n%s", n, out)
-	}
-	return nil
 }
