@@ -9,6 +9,7 @@ import (
 
 	"github.com/halometer/halometer/comm/plan"
 	"github.com/halometer/halometer/fabric"
+	"github.com/halometer/halometer/internal/hostmem"
 	"github.com/halometer/halometer/internal/reduce"
 )
 
@@ -39,11 +40,17 @@ func (g *GPU) UUID() string { return fmt.Sprintf("GPU-%p", g) }
 
 // Alloc implements [fabric.Device].
 func (g *GPU) Alloc(size int64) (uintptr, error) {
+	// Outside Go's heap: the race detector cannot see the ordering that ranks
+	// get from shared memory.
+	bytes, err := hostmem.Private(size)
+	if err != nil {
+		return 0, err
+	}
 	allocations.Lock()
 	defer allocations.Unlock()
 	addr := allocations.next
 	allocations.next += uintptr(size+4096) &^ 255
-	allocations.at[addr] = make([]byte, size)
+	allocations.at[addr] = bytes
 	g.hold(addr, allocations.at[addr])
 	return addr, nil
 }
@@ -52,8 +59,12 @@ func (g *GPU) Alloc(size int64) (uintptr, error) {
 func (g *GPU) Free(addr uintptr) error {
 	allocations.Lock()
 	defer allocations.Unlock()
+	bytes := allocations.at[addr]
 	delete(allocations.at, addr)
-	return g.Release(addr)
+	if err := g.Release(addr); err != nil {
+		return err
+	}
+	return hostmem.Free(bytes)
 }
 
 // Pin implements [fabric.Device].
