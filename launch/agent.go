@@ -108,7 +108,7 @@ func (a *agent) startRank(slot int) error {
 	p, err := startProcess(cmd, syscall.SIGKILL, a.output(slot))
 	if err != nil {
 		_ = ours.Close()
-		return err
+		return fmt.Errorf("rank %d: %w", slot, err)
 	}
 	w := &ward{link: newLink(ours), slot: slot, rank: true, process: p}
 	a.adopt(w, start{Terms: a.terms, Site: site{Slot: slot}, Guard: a.guard, Ancestor: a.ancestor()})

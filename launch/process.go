@@ -2,12 +2,15 @@ package launch
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
+	"os"
 	"os/exec"
 	"runtime"
 	"syscall"
 	"time"
 
+	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
 )
 
@@ -51,7 +54,30 @@ func startProcess(cmd *exec.Cmd, signal syscall.Signal, output func(line string)
 			close(p.exited)
 		}
 	}()
-	return p, <-started
+	for frozen := false; ; {
+		select {
+		case err := <-started:
+			if frozen && err == nil {
+				err = errors.New("it was frozen as it started")
+			}
+			return p, err
+		case <-time.After(time.Second):
+			frozen = killFrozenFork() || frozen
+		}
+	}
+}
+
+// killFrozenFork ends a child that was stopped between fork and exec. Starting
+// it would never return, and it has no heartbeat yet to be missed.
+func killFrozenFork() (killed bool) {
+	const forkedWithoutExec = 0x40 // PF_FORKNOEXEC
+	all, _ := procfs.AllProcs()
+	for _, p := range all {
+		if s, err := p.Stat(); err == nil && s.PPID == os.Getpid() && s.State == "T" && s.Flags&forkedWithoutExec != 0 {
+			killed = syscall.Kill(p.PID, syscall.SIGKILL) == nil || killed
+		}
+	}
+	return killed
 }
 
 // kill ends the process and whatever it started, even if they are stopped.

@@ -74,12 +74,18 @@ func randomCommand(r *rand.Rand) string {
 	return fmt.Sprintf("halo --mode %s --sizes %d,%d", pick("concurrent", "sequential", "paired", "shift", "stencil"), size(1), size(1)) + shared
 }
 
+// sharedFiles leaves out UCX's, which docs/ucx.md says that we cannot prevent.
+func sharedFiles() []string {
+	files, _ := filepath.Glob("/dev/shm/*")
+	return slices.DeleteFunc(files, func(name string) bool { return strings.Contains(name, "ucx_shm_posix_") })
+}
+
 func TestRandomJobs(t *testing.T) {
-	before, _ := filepath.Glob("/dev/shm/*")
+	before := sharedFiles()
 	for n := *seed; n < *seed+uint64(*jobs); n++ {
 		t.Run(fmt.Sprint("seed ", n), func(t *testing.T) { randomJob(t, n) })
 	}
-	if after, _ := filepath.Glob("/dev/shm/*"); len(after) > len(before) {
+	if after := sharedFiles(); len(after) > len(before) {
 		t.Errorf("/dev/shm had %v and has %v", before, after)
 	}
 }
