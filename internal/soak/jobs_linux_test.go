@@ -134,7 +134,12 @@ func (j job) harm(t *testing.T, r *rand.Rand) {
 	time.Sleep(time.Duration(r.Int64N(int64(time.Millisecond) << r.IntN(9))))
 	signal, which := []syscall.Signal{syscall.SIGKILL, syscall.SIGSTOP}[r.IntN(2)], r.Int()
 	for range 10_000 {
-		if ranks := j.ranks(); len(ranks) > 0 && syscall.Kill(ranks[which%len(ranks)].PID, signal) == nil {
+		// Go's runtime forks a probe of its own, whose death rightly harms nothing.
+		ranks := slices.DeleteFunc(j.ranks(), func(p procfs.Proc) bool {
+			args, _ := p.CmdLine()
+			return !slices.Contains(args, "rank")
+		})
+		if len(ranks) > 0 && syscall.Kill(ranks[which%len(ranks)].PID, signal) == nil {
 			return
 		}
 		time.Sleep(time.Millisecond)
